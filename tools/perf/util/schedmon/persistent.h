@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Persistent events: named perf events that the daemon keeps recording, each
+ * into a buffer of its own, the file "event.<name>" of the instance's
+ * directory. The buffer also holds the event's definition, so readers need no
+ * daemon, and a restarted daemon needs nothing else to take the event back.
+ *
+ * Their clock is CLOCK_MONOTONIC, as the window's is.
+ */
+#ifndef __PERF_SCHEDMON_PERSISTENT_H
+#define __PERF_SCHEDMON_PERSISTENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <linux/perf_event.h>
+#include <linux/types.h>
+
+struct strbuf;
+union perf_event;
+
+/* With the NUL. */
+#define PERSISTENT_NAME_LEN	48
+#define PERSISTENT_TEXT_LEN	1024
+
+struct persistent_spec {
+	char	name[PERSISTENT_NAME_LEN];
+	/* As `perf record -e` and `--filter` take them. */
+	char	event[PERSISTENT_TEXT_LEN];
+	char	filter[PERSISTENT_TEXT_LEN];
+	/* Of the buffer, for each CPU; 0 for the default. */
+	u64	cpu_bytes;
+};
+
+bool persistent__valid_name(const char *name);
+
+/* The daemon's side. */
+
+struct persistent;
+
+/* A sample of the event @name was taken. Called from persistent__drain(). */
+typedef void (*persistent_fired_fn)(void *ctx, const char *name, u64 time_ns, u32 cpu, s32 tid);
+
+/* Takes back the events in @dir_fd; one that no longer opens stays readable, with a warning. */
+int persistent__open(int dir_fd, persistent_fired_fn fired, void *ctx,
+		     struct persistent **persistent);
+/* Drains, stops recording, and leaves the buffers for readers. Takes NULL. */
+void persistent__close(struct persistent *persistent);
+/* Unlinks every buffer. */
+void persistent__remove_all(int dir_fd);
+
+/* All or nothing. They return a negative errno, and append its explanation to @why. */
+int persistent__add(struct persistent *persistent, const struct persistent_spec *spec,
+		    struct strbuf *why);
+int persistent__del(struct persistent *persistent, const char *name, struct strbuf *why);
+bool persistent__has(const struct persistent *persistent, const char *name);
+
+/* One descriptor for good, readable when a ring is filling up. */
+int persistent__fd(const struct persistent *persistent);
+
+/*
+ * Publishes what the rings hold. Call it when the descriptor is readable, at
+ * least twice a second, and before a dump. It also reopens the events of a CPU
+ * that went offline and came back. With no events it makes no system call.
+ */
+void persistent__drain(struct persistent *persistent);
+
+u64 persistent__pinned_bytes(const struct persistent *persistent);
+
+/* The readers' side. These report their failures. */
+
+/* One of the perf events that a spec stands for; "sched:*" is many. */
+struct persistent_evsel {
+	/* Samples have PERF_SAMPLE_IDENTIFIER, and their id is this evsel's index. */
+	struct perf_event_attr	attr;
+	const char		*name;
+	/* Of a tracepoint, its subsystem and the text of its format file; else NULL. */
+	const char		*system;
+	const char		*format;
+};
+
+struct persistent_info {
+	struct persistent_spec		spec;
+	u32				nr_evsels;
+	const struct persistent_evsel	*evsels;
+	u64				size_bytes;
+	/* What is held, and the span that it covers. */
+	u64				events;
+	u64				bytes;
+	u64				start_ns;
+	u64				end_ns;
+	/* Since the event was added: samples stored, and samples that the kernel dropped. */
+	u64				total_events;
+	u64				total_lost;
+	bool				recorder_down;
+};
+
+struct persistent_record {
+	u64			time_ns;
+	u32			cpu;
+	u32			evsel;
+	/* A PERF_RECORD_SAMPLE as the evsel's attr lays it out. NULL for a loss. */
+	const union perf_event	*sample;
+	/* The name that the sample's task had, or NULL. */
+	const char		*comm;
+	s32			pid;
+	s32			tid;
+	/* How many samples the kernel dropped on @cpu. */
+	u64			lost;
+};
+
+struct persistent_reader;
+
+/* Calls @fn with each event's name, in order, until it returns other than 0. */
+int persistent__for_each(int dir_fd, int (*fn)(void *ctx, const char *name), void *ctx);
+
+/* Takes a snapshot. Returns -ENOENT, unreported, if there is no such event. */
+int persistent_reader__open(int dir_fd, const char *name, struct persistent_reader **reader);
+void persistent_reader__delete(struct persistent_reader *reader);
+const struct persistent_info *persistent_reader__info(const struct persistent_reader *reader);
+
+/* The snapshot's next record in time order, valid until the next call; NULL at its end. */
+const struct persistent_record *persistent_reader__next(struct persistent_reader *reader);
+
+/*
+ * Takes a snapshot of what has been stored since the last one. Returns -ENOENT,
+ * unreported, once the event is deleted.
+ */
+int persistent_reader__refresh(struct persistent_reader *reader);
+
+/* Samples so far that were overwritten before this reader got to them, or are damaged. */
+u64 persistent_reader__missed(const struct persistent_reader *reader);
+
+int cmd_schedmon_event(int argc, const char **argv);
+
+#endif /* __PERF_SCHEDMON_PERSISTENT_H */
