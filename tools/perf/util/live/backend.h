@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A capture back end gets records out of the kernel and into the session's
+ * queue (queue.h), and decodes each when the queue hands it back in time order.
+ *
+ * The session does what back ends have in common: the timer, hotplug and its
+ * CPU_ON and CPU_OFF events, the facts about tasks that exist already, the
+ * watched tree, the command, and counting.
+ */
+#ifndef __PERF_LIVE_BACKEND_H
+#define __PERF_LIVE_BACKEND_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct live_budget;
+struct live_options;
+struct live_queue;
+struct live_scope;
+struct perf_cpu_map;
+struct sched_sink;
+
+#define LIVE_WHY_SIZE	512
+
+/* What the session lends to its back end. It outlives the back end. */
+struct live_host {
+	const struct live_options	*options;
+	struct live_budget		*budget;
+	struct live_queue		*queue;
+	struct live_scope		*scope;
+	/* Takes decoded events, from a stream's deliver(). */
+	struct sched_sink		*sink;
+	/* The CPUs to capture, online or not, and how many CPUs are possible. */
+	struct perf_cpu_map		*cpus;
+	u32				nr_cpus;
+	/* Descriptors that a back end adds to this epoll set cause a drain. */
+	int				epoll_fd;
+	/* A constructor or add_cpu() that fails prints nothing: cause and remedy go here. */
+	char				why[LIVE_WHY_SIZE];
+};
+
+struct live_backend {
+	const char	*name;
+	/* enum sched_feature. Events carry the ids of the initial PID namespace if ALL_TASKS. */
+	u32		features;
+	/* As in struct live_stats. */
+	const char	*blind_to;
+	u64		ring_bytes;
+
+	/*
+	 * Optional. Called for each online CPU of @host->cpus before enable(), and
+	 * later as CPUs come and go. A drain(@exact) precedes remove_cpu().
+	 */
+	int (*add_cpu)(struct live_backend *backend, u32 cpu);
+	void (*remove_cpu)(struct live_backend *backend, u32 cpu);
+	/* Optional. Whether the CPU has been offline since add_cpu(). May be slow. */
+	bool (*cpu_bounced)(struct live_backend *backend, u32 cpu);
+
+	int (*enable)(struct live_backend *backend);
+	/*
+	 * Queues all that the buffers hold, and losses with live_queue__add_event().
+	 * With @exact, also the losses that would be costly to look for every time.
+	 */
+	int (*drain)(struct live_backend *backend, bool exact);
+	/* Gives back what it took from the budget. The queue is empty or abandoned. */
+	void (*delete)(struct live_backend *backend);
+};
+
+/* Constructors return 0, or a negative errno with @host->why filled in. */
+int perf_backend__new(struct live_host *host, struct live_backend **backendp);
+
+#endif /* __PERF_LIVE_BACKEND_H */
