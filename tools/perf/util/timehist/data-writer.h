@@ -9,7 +9,8 @@
  *	data_writer__finish()
  *	data_writer__delete()
  *
- * A source with no features gives a file of the added events alone.
+ * For a file of added events alone, begin with a source that has no features,
+ * and name their tasks with TASK events.
  * Failures are reported, and returned as a negative errno.
  */
 #ifndef __PERF_TIMEHIST_DATA_WRITER_H
