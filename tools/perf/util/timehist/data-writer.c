@@ -16,6 +16,7 @@
 #include <linux/zalloc.h>
 #include "util/debug.h"
 #include "util/event.h"
+#include "util/sample.h"
 #include "util/session.h"
 #include "util/symbol_conf.h"
 #include "util/synthetic-events.h"
@@ -382,22 +383,31 @@ static int data_writer__event(struct sched_sink *sink, const struct sched_event 
 	return writer->file.err;
 }
 
-int data_writer__record(struct data_writer *writer, int number, const union perf_event *record)
+int data_writer__record(struct data_writer *writer, int number, const union perf_event *sample)
 {
 	u32 index = writer->first_added + number;
 	u64 sample_type = writer->file.header.events[index].attr.sample_type;
 	u64 *words = data_file__next(&writer->file);
-	size_t nr_words = record->header.size / sizeof(u64);
+	void *end = mempcpy(words, sample, sample->header.size);
 
-	memcpy(words, record, record->header.size);
-	if (record->header.type == PERF_RECORD_SAMPLE) {
-		words[1] = data_header__id(index);
-		data_writer__count(writer, words[2 + !!(sample_type & PERF_SAMPLE_IP) +
-						 !!(sample_type & PERF_SAMPLE_TID)]);
-	} else {
-		words[nr_words - 1] = data_header__id(index);
-	}
-	data_file__advance(&writer->file, words + nr_words);
+	/* The header, the identifier, perhaps an address and a tid, the time. */
+	words[1] = data_header__id(index);
+	data_writer__count(writer, words[2 + !!(sample_type & PERF_SAMPLE_IP) +
+					 !!(sample_type & PERF_SAMPLE_TID)]);
+	data_file__advance(&writer->file, end);
+	return writer->file.err;
+}
+
+/* Not PERF_RECORD_LOST, which would put the CPU's scheduler events in doubt too. */
+int data_writer__lost(struct data_writer *writer, int number, u64 time_ns, u32 cpu, u64 count)
+{
+	u32 index = writer->first_added + number;
+	u64 sample_type = writer->file.header.events[index].attr.sample_type;
+	struct perf_sample id = { .id = data_header__id(index), .time = time_ns, .cpu = cpu };
+	void *at = put_u64(data_writer__start(writer, PERF_RECORD_LOST_SAMPLES, 0), count);
+
+	data_file__advance(&writer->file,
+			   at + perf_event__synthesize_id_sample(at, sample_type, &id));
 	return writer->file.err;
 }
 

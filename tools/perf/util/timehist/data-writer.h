@@ -40,11 +40,10 @@ struct sched_sink *data_writer__sink(struct data_writer *writer);
 
 /* Copies @event. Returns a number for data_writer__record(). */
 int data_writer__add_event(struct data_writer *writer, const struct data_event *event);
-/*
- * Writes a kernel record of the added event @number, with the identifier
- * replaced by this file's. Any but a sample must end in a sample id.
- */
-int data_writer__record(struct data_writer *writer, int number, const union perf_event *record);
+/* Writes a sample of the added event @number, with this file's identifier for it. */
+int data_writer__record(struct data_writer *writer, int number, const union perf_event *sample);
+/* Notes that the kernel dropped @count of its samples. */
+int data_writer__lost(struct data_writer *writer, int number, u64 time_ns, u32 cpu, u64 count);
 /* Makes all that was written so far deliverable by the reader of a stream. */
 int data_writer__flush(struct data_writer *writer);
 
