@@ -5,65 +5,67 @@
 #include "data-tracepoints.h"
 #include "source.h"
 
-#define TASK_FIELDS(prefix, raw, task)					\
-	DATA_FIELD("char", prefix "comm[16]", raw, task.comm),		\
-	DATA_FIELD("int", prefix "pid", raw, task.pid),			\
-	DATA_FIELD("int", prefix "prio", raw, task.prio)
-
 /* Events print as the kernel's do, because scripts match on the output of `perf script`. */
-#define PRINT_TASK(format, args) \
-	"\"comm=%s pid=%d prio=%d" format "\", REC->comm, REC->pid, REC->prio" args
+#define TASK_FORMAT	"comm=%s pid=%d prio=%d"
+#define TASK_ARGS	"REC->comm, REC->pid, REC->prio"
+#define PREV_FORMAT	"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s"
+#define PREV_ARGS	"REC->prev_comm, REC->prev_pid, REC->prev_prio"
+#define NEXT_FORMAT	"next_comm=%s next_pid=%d next_prio=%d"
+#define NEXT_ARGS	"REC->next_comm, REC->next_pid, REC->next_prio"
 
-#define WAKEUP(event_name) {								\
-	.system = "sched",								\
+/* Readers learn the letters from these; see data_tracepoint__state(). */
+#define LOW_STATES	"{ 1, \"S\" }, { 2, \"D\" }, { 4, \"T\" }, { 8, \"t\" }"
+#define HIGH_STATES	"{ 16, \"X\" }, { 32, \"Z\" }, { 64, \"P\" }, { 128, \"I\" }"
+#define STATE_FLAGS	"__print_flags(REC->prev_state & 0xff, \"|\", " LOW_STATES ", " HIGH_STATES ")"
+#define STATE_ARG	"(REC->prev_state & 0xff) ? " STATE_FLAGS " : \"R\""
+#define PREEMPTED_ARG	"REC->prev_state & 0x100 ? \"+\" : \"\""
+
+#define OFF_REASONS	"{ 0, \"offline\" }, { 1, \"recorder down\" }, { 2, \"unreadable\" }"
+
+/* A tracepoint about one task. The fields after the task's come last. */
+#define ABOUT_TASK(system_name, event_name, needs, raw, format, args, ...) {		\
+	.system = system_name,								\
 	.name = event_name,								\
 	.fields = {									\
-		TASK_FIELDS("", raw_wakeup, task),					\
-		DATA_FIELD("int", "target_cpu", raw_wakeup, target_cpu),		\
+		DATA_FIELD("char", "comm[16]", raw, task.comm),				\
+		DATA_FIELD("int", "pid", raw, task.pid),				\
+		DATA_FIELD("int", "prio", raw, task.prio),				\
+		__VA_ARGS__								\
 	},										\
-	.print = PRINT_TASK(" target_cpu=%03d", ", REC->target_cpu"),			\
-	.features = SCHED_FEATURE__WAKEUPS,						\
+	.print = "\"" TASK_FORMAT format "\", " TASK_ARGS args,				\
+	.features = (needs),								\
 }
+
+#define WAKEUP(event_name)								\
+	ABOUT_TASK("sched", event_name, SCHED_FEATURE__WAKEUPS, raw_wakeup,		\
+		   " target_cpu=%03d", ", REC->target_cpu",				\
+		   DATA_FIELD("int", "target_cpu", raw_wakeup, target_cpu))
 
 const struct data_tracepoint data_tracepoints[DATA_TRACEPOINT__NR_TYPES] = {
 	[DATA_TRACEPOINT__SWITCH] = {
 		.system = "sched",
 		.name = "sched_switch",
 		.fields = {
-			TASK_FIELDS("prev_", raw_switch, prev),
+			DATA_FIELD("char", "prev_comm[16]", raw_switch, prev.comm),
+			DATA_FIELD("int", "prev_pid", raw_switch, prev.pid),
+			DATA_FIELD("int", "prev_prio", raw_switch, prev.prio),
 			DATA_FIELD("int", "prev_state", raw_switch, prev_state),
-			TASK_FIELDS("next_", raw_switch, next),
+			DATA_FIELD("char", "next_comm[16]", raw_switch, next.comm),
+			DATA_FIELD("int", "next_pid", raw_switch, next.pid),
+			DATA_FIELD("int", "next_prio", raw_switch, next.prio),
 		},
-		/* Readers learn the letters from this table; see data_tracepoint__state(). */
-		.print = "\"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s"
-			 " ==> next_comm=%s next_pid=%d next_prio=%d\","
-			 " REC->prev_comm, REC->prev_pid, REC->prev_prio,"
-			 " (REC->prev_state & 0xff) ? __print_flags(REC->prev_state & 0xff, \"|\","
-			 " { 0x01, \"S\" }, { 0x02, \"D\" }, { 0x04, \"T\" }, { 0x08, \"t\" },"
-			 " { 0x10, \"X\" }, { 0x20, \"Z\" }, { 0x40, \"P\" }, { 0x80, \"I\" })"
-			 " : \"R\", REC->prev_state & 0x100 ? \"+\" : \"\","
-			 " REC->next_comm, REC->next_pid, REC->next_prio",
+		.print = "\"" PREV_FORMAT " ==> " NEXT_FORMAT "\", " PREV_ARGS ", "
+			 STATE_ARG ", " PREEMPTED_ARG ", " NEXT_ARGS,
 		.features = SCHED_FEATURE__STATES,
 	},
 	[DATA_TRACEPOINT__WAKING] = WAKEUP("sched_waking"),
 	[DATA_TRACEPOINT__WAKEUP_NEW] = WAKEUP("sched_wakeup_new"),
-	[DATA_TRACEPOINT__MIGRATE] = {
-		.system = "sched",
-		.name = "sched_migrate_task",
-		.fields = {
-			TASK_FIELDS("", raw_migrate, task),
-			DATA_FIELD("int", "orig_cpu", raw_migrate, orig_cpu),
-			DATA_FIELD("int", "dest_cpu", raw_migrate, dest_cpu),
-		},
-		.print = PRINT_TASK(" orig_cpu=%d dest_cpu=%d", ", REC->orig_cpu, REC->dest_cpu"),
-		.features = SCHED_FEATURE__MIGRATIONS,
-	},
-	[DATA_TRACEPOINT__EXIT] = {
-		.system = "sched",
-		.name = "sched_process_exit",
-		.fields = { TASK_FIELDS("", raw_about, task) },
-		.print = PRINT_TASK("", ""),
-	},
+	[DATA_TRACEPOINT__MIGRATE] =
+		ABOUT_TASK("sched", "sched_migrate_task", SCHED_FEATURE__MIGRATIONS, raw_migrate,
+			   " orig_cpu=%d dest_cpu=%d", ", REC->orig_cpu, REC->dest_cpu",
+			   DATA_FIELD("int", "orig_cpu", raw_migrate, orig_cpu),
+			   DATA_FIELD("int", "dest_cpu", raw_migrate, dest_cpu)),
+	[DATA_TRACEPOINT__EXIT] = ABOUT_TASK("sched", "sched_process_exit", 0, raw_about, "", ""),
 	[DATA_TRACEPOINT__SIGNAL] = {
 		.system = "signal",
 		.name = "signal_deliver",
@@ -80,15 +82,10 @@ const struct data_tracepoint data_tracepoints[DATA_TRACEPOINT__NR_TYPES] = {
 			DATA_FIELD("unsigned int", "covered", raw_coverage, covered),
 			DATA_FIELD("unsigned int", "reason", raw_coverage, reason),
 		},
-		.print = "\"%s\", REC->covered ? \"recorded\" : __print_symbolic(REC->reason,"
-			 " { 0, \"offline\" }, { 1, \"recorder down\" }, { 2, \"unreadable\" })",
+		.print = "\"%s\", REC->covered ? \"recorded\" : __print_symbolic(REC->reason, "
+			 OFF_REASONS ")",
 	},
-	[DATA_TRACEPOINT__RUNNING] = {
-		.system = "schedmon",
-		.name = "running",
-		.fields = { TASK_FIELDS("", raw_about, task) },
-		.print = PRINT_TASK("", ""),
-	},
+	[DATA_TRACEPOINT__RUNNING] = ABOUT_TASK("schedmon", "running", 0, raw_about, "", ""),
 };
 
 static void print_fields(FILE *stream, const struct data_field *field)

@@ -41,7 +41,7 @@ struct sample_id {
 };
 
 /* Far more than the kernel walks by default, and it keeps a sample below 64 KiB. */
-#define MAX_FRAMES	4096ULL
+#define MAX_FRAMES	4096
 
 struct writer_task {
 	struct sched_task	task;
@@ -201,7 +201,7 @@ static void data_writer__describe(struct data_writer *writer, const struct sched
 
 static void *put_callchain(void *at, const struct ip_callchain *chain)
 {
-	u64 nr = chain ? min((unsigned long long)chain->nr, MAX_FRAMES) : 0;
+	u64 nr = chain ? min_t(u64, chain->nr, MAX_FRAMES) : 0;
 
 	at = put_u64(at, nr);
 	return nr ? mempcpy(at, chain->ips, nr * sizeof(u64)) : at;

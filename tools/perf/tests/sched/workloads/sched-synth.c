@@ -41,7 +41,7 @@ static const struct data_tracepoint runtime_tracepoint = {
 		DATA_FIELD("int", "pid", raw_runtime, pid),
 		DATA_FIELD("u64", "runtime", raw_runtime, runtime),
 	},
-	.print = "\"comm=%s pid=%d runtime=%Lu [ns]\", REC->comm, REC->pid, REC->runtime",
+	.print = "\"comm=%s pid=%d runtime=%llu [ns]\", REC->comm, REC->pid, REC->runtime",
 };
 
 static const struct perf_event_attr runtime_attr = {
@@ -216,6 +216,11 @@ static int record(const struct synth_options *options, struct atomic_file *file,
 	return err;
 }
 
+static const char * const synth_usage[] = {
+	"perf test -w sched_synth -- -o FILE [<options>]",
+	NULL
+};
+
 static int sched_synth(int argc, const char **argv)
 {
 	struct synth_options synth = {
@@ -236,14 +241,13 @@ static int sched_synth(int argc, const char **argv)
 		OPT_BOOLEAN(0, "sorted", &sorted, "in time order, as -z and pipes always are"),
 		OPT_END()
 	};
-	const char * const usage[] = { "perf test -w sched_synth -- -o FILE [<options>]", NULL };
 	struct atomic_file file;
 	int err;
 
 	/* A workload's arguments lack the name that parse_options() skips. */
-	if (parse_options(argc + 1, argv - 1, options, usage, 0) || !path || !synth.nr_cpus ||
+	if (parse_options(argc + 1, argv - 1, options, synth_usage, 0) || !path || !synth.nr_cpus ||
 	    synth.nr_cpus > SCHED_CPU_LIMIT || synth.nr_tasks > SCHED_TID_LIMIT / 2)
-		usage_with_options(usage, options);
+		usage_with_options(synth_usage, options);
 	synth.nr_tasks = synth.nr_tasks ?: 4 * synth.nr_cpus;
 
 	err = atomic_file__open(&file, path);
