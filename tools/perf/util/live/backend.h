@@ -11,6 +11,7 @@
 #define __PERF_LIVE_BACKEND_H
 
 #include <stdbool.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 struct live_budget;
@@ -30,8 +31,9 @@ struct live_host {
 	struct live_scope		*scope;
 	/* Takes decoded events, from a stream's deliver(). */
 	struct sched_sink		*sink;
-	/* The CPUs to capture, online or not, and how many CPUs are possible. */
+	/* The CPUs that can ever be online, those that are plugged in, and the highest plus 1. */
 	struct perf_cpu_map		*cpus;
+	struct perf_cpu_map		*present;
 	u32				nr_cpus;
 	/* Descriptors that a back end adds to this epoll set cause a drain. */
 	int				epoll_fd;
@@ -49,12 +51,12 @@ struct live_backend {
 
 	/*
 	 * Optional. Called for each online CPU of @host->cpus before enable(), and
-	 * later as CPUs come and go. A drain(@exact) precedes remove_cpu().
+	 * later as CPUs come and go. add_cpu() returns -ENODEV if the CPU has gone
+	 * again. remove_cpu() follows a drain(@exact), and returns the time since
+	 * which the CPU has been out of sight.
 	 */
 	int (*add_cpu)(struct live_backend *backend, u32 cpu);
-	void (*remove_cpu)(struct live_backend *backend, u32 cpu);
-	/* Optional. Whether the CPU has been offline since add_cpu(). May be slow. */
-	bool (*cpu_bounced)(struct live_backend *backend, u32 cpu);
+	u64 (*remove_cpu)(struct live_backend *backend, u32 cpu);
 
 	int (*enable)(struct live_backend *backend);
 	/*
@@ -66,7 +68,15 @@ struct live_backend {
 	void (*delete)(struct live_backend *backend);
 };
 
+/* Sets @host->why, and returns @err. */
+int live_host__fail(struct live_host *host, int err, const char *fmt, ...) __printf(3, 4);
+
 /* Constructors return 0, or a negative errno with @host->why filled in. */
 int perf_backend__new(struct live_host *host, struct live_backend **backendp);
+/* Follows the watched tree alone, by context-switch records, which need no privilege. */
+int perf_backend__new_tree(struct live_host *host, struct live_backend **backendp);
+
+/* The best back end that @host->options allow, and in @reason why. Reports a failure. */
+int live_backend__choose(struct live_host *host, struct live_backend **backendp, char **reason);
 
 #endif /* __PERF_LIVE_BACKEND_H */

@@ -1,38 +1,57 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The session's use of perf's ordered queue: records are copied in, a buffer's
- * worth at a time, and handed back in time order. Ties keep their order.
+ * The session's use of perf's ordered queue: records of any kind are copied in,
+ * and each is handed back to its stream in time order. Ties keep their order.
  */
 #ifndef __PERF_LIVE_QUEUE_H
 #define __PERF_LIVE_QUEUE_H
 
-#include <stddef.h>
+#include <stdint.h>
 #include <linux/types.h>
+#include "util/ordered-events.h"
 
-struct live_queue;
-struct perf_event_header;
 struct sched_event;
+struct sched_sink;
 
-/*
- * Where records come from, usually one CPU's buffer; embedded in its owner, and
- * valid as long as the back end. A record begins with a struct perf_event_header
- * whose size is a multiple of 8. The rest of it is the back end's business.
- */
+/* Where records come from, usually one CPU's buffer. Embedded in its owner, and outlives them. */
 struct live_stream {
-	u64 (*time)(const struct live_stream *stream, const struct perf_event_header *record);
 	/* Decodes @record into the host's sink. Returns what the sink does. */
-	int (*deliver)(struct live_stream *stream, const struct perf_event_header *record,
-		       u64 time_ns);
+	int (*deliver)(struct live_stream *stream, const void *record, u64 time_ns);
 };
 
-/*
- * Room for @size_bytes of whole records, or NULL without memory. Fill it, and
- * commit as much as was filled before any other call on the queue.
- */
-void *live_queue__reserve(struct live_queue *queue, size_t size_bytes);
-int live_queue__commit(struct live_queue *queue, struct live_stream *stream, size_t size_bytes);
+struct live_queue {
+	struct ordered_events	events;
+	/* Of live_queue__add_event(). */
+	struct live_stream	decoded;
+	struct sched_sink	*sink;
+};
 
-/* Queues a copy of an event that points to nothing, such as LOST. */
+/* A stream's address, less its low zeroes, fits in the queue's tag. */
+#define LIVE_STREAM_SHIFT	2
+
+void live_queue__init(struct live_queue *queue, struct sched_sink *sink);
+void live_queue__exit(struct live_queue *queue);
+
+/* Sets @record to @size bytes, aligned to 8: fill them before the next call. @time_ns is not 0. */
+static __always_inline int live_queue__reserve(struct live_queue *queue, struct live_stream *stream,
+					       u64 time_ns, u16 size, void **record)
+{
+	return ordered_events__reserve(&queue->events, time_ns, size,
+				       (uintptr_t)stream >> LIVE_STREAM_SHIFT, record);
+}
+
+/* Queues a copy of an event that points to nothing, such as LOST, for the sink. */
 int live_queue__add_event(struct live_queue *queue, const struct sched_event *event);
+
+/* Delivers every record up to @time_ns, however old. */
+static inline int live_queue__flush(struct live_queue *queue, u64 time_ns)
+{
+	return ordered_events__flush_time(&queue->events, time_ns);
+}
+
+static inline u32 live_queue__length(const struct live_queue *queue)
+{
+	return queue->events.nr_events;
+}
 
 #endif /* __PERF_LIVE_QUEUE_H */

@@ -48,17 +48,19 @@ void live_ring__unmap(struct live_ring *ring)
 size_t live_ring__pending(const struct live_ring *ring)
 {
 	/* Acquires; pairs with the smp_wmb() in perf_output_put_handle(). */
-	return ring_buffer_read_head(ring->control) - ring->control->data_tail;
+	return ring_buffer_read_head(ring->control) - live_ring__tail(ring);
+}
+
+void live_ring__release(struct live_ring *ring, u64 position)
+{
+	/* Releases; pairs with the control dependency on data_tail in __perf_output_begin(). */
+	ring_buffer_write_tail(ring->control, position);
 }
 
 void live_ring__take(struct live_ring *ring, void *to, size_t size_bytes)
 {
-	u64 tail = ring->control->data_tail;
-	size_t offset = tail & (ring->size_bytes - 1);
-	size_t before_wrap = min(size_bytes, ring->size_bytes - offset);
+	u64 tail = live_ring__tail(ring);
 
-	memcpy(to, ring->data + offset, before_wrap);
-	memcpy((u8 *)to + before_wrap, ring->data, size_bytes - before_wrap);
-	/* Releases; pairs with the control dependency on data_tail in __perf_output_begin(). */
-	ring_buffer_write_tail(ring->control, tail + size_bytes);
+	live_ring__copy(ring, tail, to, size_bytes);
+	live_ring__release(ring, tail + size_bytes);
 }

@@ -7,11 +7,11 @@
 #define __PERF_LIVE_RING_H
 
 #include <stddef.h>
+#include <string.h>
+#include <linux/perf_event.h>
 #include <linux/types.h>
 
 struct live_budget;
-struct perf_event_attr;
-struct perf_event_mmap_page;
 
 /* All zeroes is a ring that is not mapped. */
 struct live_ring {
@@ -32,5 +32,35 @@ void live_ring__unmap(struct live_ring *ring);
 size_t live_ring__pending(const struct live_ring *ring);
 /* Moves the oldest @size_bytes, no more than are pending, to @to. */
 void live_ring__take(struct live_ring *ring, void *to, size_t size_bytes);
+
+/*
+ * The same in steps, for a reader that copies record by record. Positions count
+ * bytes since the ring was made. Release once for all: it is a shared cache line.
+ */
+static inline u64 live_ring__tail(const struct live_ring *ring)
+{
+	return ring->control->data_tail;
+}
+
+/* Records are aligned to 8 bytes, so that many can be read in place. */
+static inline const void *live_ring__at(const struct live_ring *ring, u64 position)
+{
+	return ring->data + (position & (ring->size_bytes - 1));
+}
+
+static inline void live_ring__copy(const struct live_ring *ring, u64 position, void *to,
+				   size_t size_bytes)
+{
+	size_t before_wrap = ring->size_bytes - (position & (ring->size_bytes - 1));
+
+	if (size_bytes <= before_wrap) {
+		memcpy(to, live_ring__at(ring, position), size_bytes);
+		return;
+	}
+	memcpy(to, live_ring__at(ring, position), before_wrap);
+	memcpy((u8 *)to + before_wrap, ring->data, size_bytes - before_wrap);
+}
+
+void live_ring__release(struct live_ring *ring, u64 position);
 
 #endif /* __PERF_LIVE_RING_H */

@@ -40,8 +40,6 @@ struct live_options {
 	bool			stacks;
 	/* Whether to deliver SCHED_EVENT__CRASH. */
 	bool			crashes;
-	/* As in "0,2-3"; NULL for every CPU. */
-	const char		*cpu_list;
 	/* The longest that an event waits to be delivered; 0 for half a second. */
 	u64			max_age_ns;
 	/*
@@ -133,7 +131,7 @@ void live_session__signal_command(struct live_session *session, int signal);
 
 /* For others that pin memory or open per-CPU events beside the session. */
 struct live_budget *live_session__budget(struct live_session *session);
-/* Of any CPU below the source's nr_cpus, whether or not it is in @cpu_list. */
+/* Of any CPU below the source's nr_cpus. */
 bool live_session__cpu_online(const struct live_session *session, u32 cpu);
 /* Undone by list_del(&listener->node). */
 void live_session__listen(struct live_session *session, struct live_cpu_listener *listener);

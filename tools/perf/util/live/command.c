@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <internal/lib.h>
+#include <linux/compiler.h>
+#include "util/debug.h"
+#include "command.h"
+
+static void __noreturn run_when_told(int socket, const char **argv)
+{
+	sigset_t none;
+	int error;
+	char go;
+
+	if (readn(socket, &go, 1) != 1)
+		_exit(0);
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(argv[0], (char **)argv);
+	error = errno;
+	writen(socket, &error, sizeof(error));
+	_exit(127);
+}
+
+int live_command__hold(struct live_command *command, const char **argv)
+{
+	int sockets[2];
+	pid_t pid;
+	int err;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets)) {
+		err = -errno;
+		goto fail;
+	}
+	pid = fork();
+	err = -errno;
+	if (!pid) {
+		close(sockets[0]);
+		run_when_told(sockets[1], argv);
+	}
+	close(sockets[1]);
+	if (pid < 0) {
+		close(sockets[0]);
+		goto fail;
+	}
+	*command = (struct live_command) {
+		.name = argv[0],
+		.pid = pid,
+		.held = true,
+		.socket = sockets[0],
+	};
+	return 0;
+fail:
+	pr_err("Cannot start '%s': %s\n", argv[0], strerror(-err));
+	return err;
+}
+
+int live_command__release(struct live_command *command)
+{
+	int error = 0;
+
+	if (!command->held)
+		return 0;
+	/* A successful exec closes the other end, and leaves @error alone. */
+	if (send(command->socket, "", 1, MSG_NOSIGNAL) < 0 ||
+	    readn(command->socket, &error, sizeof(error)) < 0)
+		error = errno;
+	if (error) {
+		pr_err("Cannot run '%s': %s\n", command->name, strerror(error));
+		live_command__cancel(command);
+		return -error;
+	}
+	close(command->socket);
+	command->held = false;
+	return 0;
+}
+
+bool live_command__reap(struct live_command *command)
+{
+	int status = 0;
+
+	/* With SIGCHLD ignored, an ended child is ECHILD and its status is gone. */
+	if (command->pid && waitpid(command->pid, &status, WNOHANG)) {
+		command->pid = 0;
+		command->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status)
+							 : WEXITSTATUS(status);
+	}
+	return !command->pid;
+}
+
+void live_command__cancel(struct live_command *command)
+{
+	if (!command->held)
+		return;
+	if (command->pid) {
+		kill(command->pid, SIGKILL);
+		waitpid(command->pid, NULL, 0);
+	}
+	close(command->socket);
+	memset(command, 0, sizeof(*command));
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The command after "--". Unlike evlist's workload, it needs no signal handler
+ * to tell that it could not be run, and does not inherit blocked signals.
+ */
+#ifndef __PERF_LIVE_COMMAND_H
+#define __PERF_LIVE_COMMAND_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* All zeroes is no command. */
+struct live_command {
+	const char	*name;
+	/* 0 again once it is reaped. */
+	pid_t		pid;
+	bool		held;
+	int		socket;
+	int		exit_code;
+};
+
+/* Forks a child that waits, so that it can be watched from its first instruction. */
+int live_command__hold(struct live_command *command, const char **argv);
+int live_command__release(struct live_command *command);
+/* Returns whether it has ended. */
+bool live_command__reap(struct live_command *command);
+/* Ends a command that is still held. */
+void live_command__cancel(struct live_command *command);
+
+#endif /* __PERF_LIVE_COMMAND_H */
