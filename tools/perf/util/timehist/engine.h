@@ -106,7 +106,7 @@ enum sched_gap_cause {
 	SCHED_GAP__UNREADABLE,
 	/* A switch is missing with no loss reported, as when only some tasks are traced. */
 	SCHED_GAP__UNTRACED,
-	/* Tasks were sent to the CPU, and it reported nothing: its events died in a hotplug. */
+	/* The CPU went offline, which ends its events even if it returns. */
 	SCHED_GAP__SILENT,
 	SCHED_GAP__NR_CAUSES,
 };
@@ -146,6 +146,8 @@ struct engine_task {
 		bool			pending;
 	} early;
 	u8			state;		/* enum sched_task_state */
+	/* How many CPUs it is thought to hold: more than one if a switch is missing. */
+	u16			nr_held;
 };
 
 /*
@@ -207,6 +209,8 @@ struct sched_engine {
 	u32			features;
 	u32			event_mask;
 	u32			nr_blind;
+	u32			cpus_size;
+	/* No CPU has lost events since then. Unknown while one is losing them. */
 	u64			trusted_ns;
 	struct engine_cpu	*cpus;
 	struct sched_observer	*observers;

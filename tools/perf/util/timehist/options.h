@@ -19,6 +19,8 @@ enum timehist_format {
 
 struct timehist_options {
 	enum timehist_format	format;
+	/* --format was given; otherwise the name of the output may choose. */
+	bool			format_set;
 	/* NULL for standard output. */
 	const char		*output;
 
@@ -49,19 +51,31 @@ struct timehist_options {
 
 	/* Not an option: the events may never end, so memory for dead tasks is bounded. */
 	bool			endless;
+	/* Not an option: one more filter on tasks, whose answer may change at any event. */
+	bool			(*watches)(void *arg, s32 tid);
+	void			*watches_arg;
 };
 
 #define TIMEHIST_OPTIONS_INIT { .stacks = true, .max_stack = 5 }
 
-/* Returns a format, or -EINVAL and prints nothing. */
+/* By its own name, or a file's extension. They return a format, or -EINVAL and print nothing. */
 int timehist_format__parse(const char *name);
+int timehist_format__of_name(const char *path);
 int timehist_format__option(const struct option *opt, const char *name, int unset);
 
 /* Refuses, with a message, bad values and options that contradict each other. */
 int timehist_options__check(struct timehist_options *options);
 
+/* Whether any option that selects or displays something was given. */
+bool timehist_options__shape_rows(const struct timehist_options *options);
+
 /* Entries for an option table, storing into the struct timehist_options at @o. */
 #define TIMEHIST_OPTIONS(o)								\
+	TIMEHIST_VIEW_OPTIONS(o),							\
+	OPT_CALLBACK(0, "format", o, "format",						\
+		     "text (default), json, csv, html or perfetto", timehist_format__option)
+
+#define TIMEHIST_VIEW_OPTIONS(o)							\
 	OPT_STRING('k', "vmlinux", &symbol_conf.vmlinux_name, "file", "vmlinux pathname"), \
 	OPT_STRING(0, "kallsyms", &symbol_conf.kallsyms_name, "file", "kallsyms pathname"), \
 	OPT_STRING(0, "symfs", &symbol_conf.symfs, "directory",				\
@@ -90,8 +104,6 @@ int timehist_options__check(struct timehist_options *options);
 	OPT_STRING(0, "prio", &(o)->prios, "prios", "only tasks of these priorities"),	\
 	OPT_TIME_NS(0, "min-delay", &(o)->min_delay_ns,					\
 		    "only rows with at least this scheduling delay"),			\
-	OPT_CALLBACK(0, "format", &(o)->format, "format",				\
-		     "text (default), json, csv, html or perfetto", timehist_format__option), \
 	OPT_STRING('o', "output", &(o)->output, "file", "write to this file; .gz compresses")
 
 #endif /* __PERF_TIMEHIST_OPTIONS_H */

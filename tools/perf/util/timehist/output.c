@@ -74,10 +74,15 @@ static int output__open_gz(struct output *out)
 	return 0;
 }
 
-int output__init(struct output *out, int fd, const char *name)
+bool output__is_gzip_name(const char *name)
 {
 	const char *suffix = strrchr(name, '.');
 
+	return suffix && !strcasecmp(suffix, ".gz");
+}
+
+int output__init(struct output *out, int fd, const char *name)
+{
 	*out = (struct output) {
 		.buf = malloc(OUTPUT_SIZE),
 		.write = output__write_fd,
@@ -90,7 +95,7 @@ int output__init(struct output *out, int fd, const char *name)
 	}
 	out->pos = out->buf;
 	out->end = out->buf + OUTPUT_SIZE;
-	if (suffix && !strcmp(suffix, ".gz"))
+	if (output__is_gzip_name(name))
 		output__fail(out, output__open_gz(out));
 	if (out->err)
 		zfree(&out->buf);

@@ -7,6 +7,7 @@
 #ifndef __PERF_TIMEHIST_OUTPUT_H
 #define __PERF_TIMEHIST_OUTPUT_H
 
+#include <stdbool.h>
 #include <string.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
@@ -28,6 +29,8 @@ struct output {
 	const char	*name;
 	struct gzFile_s	*gz;
 };
+
+bool output__is_gzip_name(const char *name);
 
 /* @name is for messages; if it ends in ".gz", the output is compressed. @fd stays the caller's. */
 int output__init(struct output *out, int fd, const char *name);

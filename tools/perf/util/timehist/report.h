@@ -28,6 +28,8 @@ int timehist_report__write(const struct timehist_options *options, struct sched_
 struct timehist_report *timehist_report__new(const struct timehist_options *options,
 					     struct output *out);
 struct sched_sink *timehist_report__sink(struct timehist_report *report);
+/* While it is muted, no rows, wakeups or migrations are written. Statistics go on. */
+void timehist_report__mute(struct timehist_report *report, bool muted);
 /* Writes the summary of the time since the last one, up to @now_ns, and starts afresh. */
 int timehist_report__interval(struct timehist_report *report, u64 now_ns);
 /* Writes the summary and the tree, if the options ask for them, and flushes. */

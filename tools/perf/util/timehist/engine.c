@@ -1,0 +1,492 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A task goes round RUNNING -> SLEEPING -> RUNNABLE -> RUNNING, and skips the
+ * sleep when it is preempted. Its wait is filled in on the way. Three things
+ * complicate that:
+ *
+ * sched_waking fires as soon as the sleeper has set its state, which may be
+ * before it has left the CPU. Then it either never leaves, or leaves and is
+ * queued again at once. Only what follows tells which: if it runs again with no
+ * later wakeup, it was runnable from its switch-out.
+ *
+ * A task may have run in a gap. Its wait is forgotten if a CPU that it passed
+ * through had a gap meanwhile, or if its wakeup is missing and any CPU had one.
+ *
+ * Runs are measured by the CPU, not the task, so they hold even where the CPUs'
+ * clocks disagree and a task seems to arrive before it has left.
+ */
+#include <stdlib.h>
+#include <linux/time64.h>
+#include <linux/zalloc.h>
+#include "util/debug.h"
+#include "util/hashmap.h"
+#include "engine-cpu.h"
+
+/* A wakeup names the sleeper's old CPU, offline or not, and moves it within this time. */
+#define WAKEUP_PLACEMENT_NS	NSEC_PER_MSEC
+
+const struct sched_wait engine_unknown_wait = {
+	.out_ns = SCHED_UNKNOWN_NS,
+	.ready_ns = SCHED_UNKNOWN_NS,
+	.in_ns = SCHED_UNKNOWN_NS,
+	.migrated_ns = SCHED_UNKNOWN_NS,
+	.waker_tid = SCHED_ID_UNKNOWN,
+	.out_cpu = -1,
+	.waker_cpu = -1,
+	.cpu = -1,
+	.orig_cpu = -1,
+};
+
+static u64 engine__trusted_ns(const struct sched_engine *engine, s32 cpu)
+{
+	if (cpu < 0)
+		return engine->trusted_ns;
+	return (u32)cpu < engine->nr_cpus ? engine->cpus[cpu].trusted_ns : 0;
+}
+
+static noinline u8 engine__doubt(const struct sched_engine *engine, struct sched_wait *wait,
+				 u8 state, s32 cpu)
+{
+	u64 trusted_ns = max(engine__trusted_ns(engine, wait->cpu), engine__trusted_ns(engine, cpu));
+	bool woken = wait->woken && wait->ready_ns >= trusted_ns;
+
+	if (wait->out_ns >= trusted_ns && wait->ready_ns >= trusted_ns)
+		return state;
+	if (!woken) {
+		*wait = engine_unknown_wait;
+		return SCHED_TASK__UNKNOWN;
+	}
+	wait->out_ns = SCHED_UNKNOWN_NS;
+	wait->out_cpu = -1;
+	wait->state = 0;
+	return state;
+}
+
+/*
+ * Forgets the parts of @wait that a gap may hide, now that the task turns up on
+ * @cpu, or with -1 that it could be anywhere. Returns the state that is left.
+ */
+static __always_inline u8 engine__verify(const struct sched_engine *engine,
+					 struct sched_wait *wait, u8 state, s32 cpu)
+{
+	if (unlikely(state != SCHED_TASK__SLEEPING && state != SCHED_TASK__RUNNABLE)) {
+		*wait = engine_unknown_wait;
+		return SCHED_TASK__UNKNOWN;
+	}
+	if (unlikely(wait->out_ns < engine->trusted_ns || wait->ready_ns < engine->trusted_ns))
+		return engine__doubt(engine, wait, state, cpu);
+	return state;
+}
+
+/* Whether it was queued on a CPU whose events have ended, and so may have run there. */
+static bool engine__lost_sight(const struct sched_engine *engine, const struct engine_task *task)
+{
+	return task->state == SCHED_TASK__RUNNABLE && engine__is_unplugged(engine, task->wait.cpu) &&
+	       engine->now_ns - task->wait.ready_ns > WAKEUP_PLACEMENT_NS;
+}
+
+static __always_inline void sched_wait__wake(struct sched_wait *wait,
+					     const struct engine_wakeup *wakeup)
+{
+	wait->ready_ns = wakeup->time_ns;
+	wait->woken = true;
+	wait->waker = wakeup->waker;
+	wait->waker_tid = wakeup->waker_tid;
+	wait->waker_cpu = wakeup->waker_cpu;
+	wait->wake_context = wakeup->context;
+}
+
+static __always_inline void engine__wakeup(struct sched_engine *engine,
+					   const struct sched_event *event,
+					   struct sched_task *curr, struct engine_task *task)
+{
+	s32 cpu = event->wakeup.target_cpu;
+	struct engine_wakeup wakeup = {
+		.time_ns = event->time_ns,
+		.waker = engine->flags & SCHED_ENGINE__FORGET ? NULL : curr,
+		.waker_tid = event->curr.tid,
+		.waker_cpu = event->cpu,
+		.context = event->context,
+		.pending = true,
+	};
+
+	if (unlikely(task->state == SCHED_TASK__RUNNING)) {
+		task->early = wakeup;
+		return;
+	}
+	if (unlikely(engine__lost_sight(engine, task)))
+		task->state = SCHED_TASK__UNKNOWN;
+	/* A preempted task can be woken, and per-task recording can deliver a wakeup twice. */
+	if (engine__verify(engine, &task->wait, task->state, cpu) == SCHED_TASK__RUNNABLE)
+		return;
+	if (unlikely(cpu != task->wait.cpu)) {
+		if (engine__is_unplugged(engine, cpu))
+			task->wait = engine_unknown_wait;
+		if ((u32)cpu < SCHED_CPU_LIMIT)
+			task->wait.cpu = cpu;
+	}
+	sched_wait__wake(&task->wait, &wakeup);
+	task->state = SCHED_TASK__RUNNABLE;
+}
+
+static void engine__migrate(struct sched_engine *engine, const struct sched_event *event,
+			    struct engine_task *task)
+{
+	struct sched_wait *wait = &task->wait;
+
+	if (task->state == SCHED_TASK__RUNNING)
+		return;
+	if (engine__lost_sight(engine, task))
+		task->state = SCHED_TASK__UNKNOWN;
+	task->state = engine__verify(engine, wait, task->state, event->migrate.orig_cpu);
+	if (task->state == SCHED_TASK__RUNNABLE) {
+		wait->migrated_ns = event->time_ns;
+		wait->orig_cpu = event->migrate.orig_cpu;
+	}
+	wait->cpu = event->migrate.dest_cpu;
+}
+
+static __always_inline int engine__leave(struct sched_engine *engine, struct engine_cpu *cpu,
+					 const struct sched_event *event,
+					 struct engine_task *task, struct sched_task *next)
+{
+	bool here = engine_task__runs_on(task, event->cpu);
+	const struct sched_run run = {
+		.task = &task->task,
+		.event = event,
+		.next = next,
+		.wait = likely(here) ? &task->wait : &engine_unknown_wait,
+		.in_ns = cpu->in_ns,
+		.since_ns = cpu->since_ns,
+		.out_ns = event->time_ns,
+		.cpu = event->cpu,
+		.in_prio = cpu->in_prio,
+	};
+	bool runnable = event->sw.state == 'R' && task->task.tid;
+	int err = engine__notify(engine, run, &run);
+
+	if (unlikely(!here && task->state == SCHED_TASK__RUNNING))
+		return err;
+	task->wait = engine_unknown_wait;
+	task->wait.out_ns = event->time_ns;
+	task->wait.ready_ns = runnable ? event->time_ns : SCHED_UNKNOWN_NS;
+	task->wait.out_cpu = task->wait.cpu = event->cpu;
+	task->wait.state = event->sw.state;
+	task->wait.preempted = event->sw.preempted;
+	task->state = runnable ? SCHED_TASK__RUNNABLE : SCHED_TASK__SLEEPING;
+	return err;
+}
+
+static __always_inline int engine__arrive(struct sched_engine *engine,
+					  const struct sched_event *event, struct engine_task *task)
+{
+	struct sched_wait *wait = &task->wait;
+	bool unwoken = task->state == SCHED_TASK__SLEEPING && task->task.tid;
+	u8 state;
+
+	if (unlikely(wait->cpu != (s32)event->cpu) && engine__lost_sight(engine, task))
+		task->state = SCHED_TASK__UNKNOWN;
+	state = engine__verify(engine, wait, task->state, unwoken ? -1 : (s32)event->cpu);
+	if (unlikely(task->early.pending)) {
+		task->early.pending = false;
+		task->early.time_ns = wait->out_ns;
+		if (state == SCHED_TASK__SLEEPING)
+			sched_wait__wake(wait, &task->early);
+	}
+	wait->in_ns = event->time_ns;
+	wait->cpu = event->cpu;
+	task->state = SCHED_TASK__RUNNING;
+	return task->task.tid ? engine__notify(engine, wait, &task->task, wait) : 0;
+}
+
+static __always_inline int engine__switch(struct sched_engine *engine, struct engine_cpu *cpu,
+					  const struct sched_event *event,
+					  struct engine_task *prev, struct engine_task *next)
+{
+	int err = 0;
+
+	if (unlikely(!prev))
+		err = engine__vacate(engine, event->cpu, event->time_ns);
+	else if (unlikely(prev != cpu->holder))
+		err = engine__claim(engine, event->cpu, prev, event->time_ns);
+	if (likely(prev && !err))
+		err = engine__leave(engine, cpu, event, prev, (struct sched_task *)next);
+
+	engine_cpu__hold(cpu, next);
+	cpu->in_ns = cpu->since_ns = event->time_ns;
+	cpu->in_prio = event->task.prio;
+	if (likely(next))
+		return err ?: engine__arrive(engine, event, next);
+	cpu->in_gap = true;
+	cpu->cause = SCHED_GAP__UNTRACED;
+	return err;
+}
+
+/* A thread that execs takes over its leader's tid, in the middle of a run. */
+static void engine__exec(struct sched_engine *engine, struct engine_cpu *cpu,
+			 const struct sched_event *event, struct engine_task *task)
+{
+	struct engine_task *thread = cpu->holder;
+
+	if (!thread || thread == task || thread->task.tgid != task->task.tid)
+		return;
+	task->wait = thread->wait;
+	task->state = thread->state;
+	engine_cpu__hold(cpu, task);
+	sched_tasks__bury(&engine->tasks, &thread->task, event->time_ns);
+}
+
+static size_t hash_cgroup(long id, void *context __maybe_unused)
+{
+	return id;
+}
+
+static bool same_cgroup(long a, long b, void *context __maybe_unused)
+{
+	return a == b;
+}
+
+static int engine__name_cgroup(struct sched_engine *engine, const struct sched_event *event)
+{
+	char *path = strdup(event->cgroup_path), *old = NULL;
+
+	if (!path || hashmap__set(engine->cgroups, (long)event->cgroup, path, NULL, &old)) {
+		free(path);
+		pr_err("Not enough memory for the names of cgroups.\n");
+		return -ENOMEM;
+	}
+	free(old);
+	return 0;
+}
+
+const char *sched_engine__cgroup_path(const struct sched_engine *engine, u64 cgroup)
+{
+	char *path = NULL;
+
+	hashmap__find(engine->cgroups, (long)cgroup, &path);
+	return path;
+}
+
+/* Any event that runs in a task's context can show who holds the CPU. */
+static __always_inline int engine__sight(struct sched_engine *engine, struct engine_cpu *cpu,
+					 const struct sched_event *event, struct sched_task *curr)
+{
+	if (likely(cpu->holder) || !curr || curr->dead ||
+	    !(engine->features & SCHED_FEATURE__ALL_TASKS))
+		return 0;
+	return engine__claim(engine, event->cpu, engine_task(curr), event->time_ns);
+}
+
+static noinline int engine__rare_event(struct sched_engine *engine, struct engine_cpu *cpu,
+				       const struct sched_event *event, struct sched_task *curr,
+				       struct sched_task *task)
+{
+	switch (event->type) {
+	case SCHED_EVENT__WAKEUP_NEW:
+		if (task && task->tid)
+			engine__wakeup(engine, event, curr, engine_task(task));
+		return engine__sight(engine, cpu, event, curr);
+	case SCHED_EVENT__MIGRATE:
+		if (task && task->tid)
+			engine__migrate(engine, event, engine_task(task));
+		return engine__sight(engine, cpu, event, curr);
+	case SCHED_EVENT__RUNNING:
+		return engine__sight(engine, cpu, event, curr);
+	case SCHED_EVENT__RENAME:
+		if (task && event->rename.exec)
+			engine__exec(engine, cpu, event, engine_task(task));
+		return 0;
+	case SCHED_EVENT__LOST:
+	case SCHED_EVENT__CPU_OFF:
+	case SCHED_EVENT__CPU_ON:
+		return engine__coverage(engine, event);
+	default:
+		return 0;
+	}
+}
+
+static __always_inline int engine__pass_on(struct sched_engine *engine,
+					   const struct sched_event *event,
+					   struct sched_task *curr, struct sched_task *task)
+{
+	u32 bit = 1U << event->type;
+	int err = 0;
+
+	if (!(engine->event_mask & bit))
+		return 0;
+	for (struct sched_observer *o = engine->observers; o && !err; o = o->next) {
+		if (o->event && (!o->event_mask || (o->event_mask & bit)))
+			err = o->event(o, event, curr, task);
+	}
+	return err;
+}
+
+/* Facts, which have no CPU and no place in time. */
+static noinline int engine__fact(struct sched_engine *engine, const struct sched_event *event)
+{
+	struct sched_task *curr, *task;
+	int err = sched_tasks__apply(&engine->tasks, event, &curr, &task);
+
+	if (!err && event->type == SCHED_EVENT__CGROUP && event->cgroup_path)
+		err = engine__name_cgroup(engine, event);
+	return err ?: engine__pass_on(engine, event, curr, task);
+}
+
+static int engine__event(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct sched_engine *engine = container_of(sink, struct sched_engine, sink);
+	struct sched_task *curr, *task;
+	struct engine_cpu *cpu;
+	int err;
+
+	if (unlikely(event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP))
+		return engine__fact(engine, event);
+	if (unlikely(event->cpu >= engine->nr_cpus)) {
+		err = engine__add_cpu(engine, event->cpu);
+		if (err)
+			return err;
+	}
+	err = sched_tasks__apply(&engine->tasks, event, &curr, &task);
+	if (unlikely(err))
+		return err;
+	if (unlikely(engine->start_ns == SCHED_UNKNOWN_NS) && event->time_ns)
+		engine->start_ns = event->time_ns;
+	engine->now_ns = max(engine->now_ns, event->time_ns);
+
+	cpu = &engine->cpus[event->cpu];
+	if (event->type == SCHED_EVENT__SWITCH) {
+		err = engine__switch(engine, cpu, event, engine_task(curr), engine_task(task));
+	} else if (likely(event->type == SCHED_EVENT__WAKEUP)) {
+		if (likely(task && task->tid))
+			engine__wakeup(engine, event, curr, engine_task(task));
+		err = engine__sight(engine, cpu, event, curr);
+	} else {
+		err = engine__rare_event(engine, cpu, event, curr, task);
+	}
+	cpu->last_ns = event->time_ns;
+
+	err = err ?: engine__pass_on(engine, event, curr, task);
+	if (unlikely((engine->flags & SCHED_ENGINE__FORGET) && engine->tasks.nr_dead))
+		sched_tasks__reap(&engine->tasks, engine->now_ns);
+	return err;
+}
+
+static int engine__begin(struct sched_sink *sink, struct sched_source *source)
+{
+	struct sched_engine *engine = container_of(sink, struct sched_engine, sink);
+
+	engine->source = source;
+	engine->features = source->info.features;
+	if (source->info.start_ns)
+		engine->start_ns = engine->now_ns = source->info.start_ns;
+	return engine__notify(engine, begin, source);
+}
+
+enum sched_task_state sched_engine__state(const struct sched_engine *engine,
+					  const struct sched_task *base, struct sched_wait *wait)
+{
+	const struct engine_task *task = engine_task(base);
+	u8 state = engine__lost_sight(engine, task) ? SCHED_TASK__UNKNOWN : task->state;
+	struct sched_wait copy = task->wait;
+
+	if (state != SCHED_TASK__RUNNING)
+		state = engine__verify(engine, &copy, state,
+				       state == SCHED_TASK__SLEEPING ? -1 : copy.cpu);
+	if (wait)
+		*wait = copy;
+	return base->dead ? SCHED_TASK__DEAD : state;
+}
+
+int sched_engine__finish(struct sched_engine *engine)
+{
+	struct sched_task *task;
+	struct sched_wait wait;
+	int err = 0;
+
+	if (engine->source)
+		engine->now_ns = max(engine->now_ns, engine->source->info.end_ns);
+
+	sched_tasks__for_each(&engine->tasks, task) {
+		enum sched_task_state state = sched_engine__state(engine, task, &wait);
+
+		if (!err && task->tid &&
+		    (state == SCHED_TASK__RUNNABLE || state == SCHED_TASK__SLEEPING))
+			err = engine__notify(engine, open_wait, task, &wait);
+	}
+	for (u32 cpu = 0; cpu < engine->nr_cpus && !err; cpu++)
+		err = engine__finish_cpu(engine, cpu, engine->now_ns);
+	return err;
+}
+
+static void engine__release(struct sched_tasks *tasks, struct sched_task *base)
+{
+	struct sched_engine *engine = container_of(tasks, struct sched_engine, tasks);
+	struct engine_task *task = engine_task(base);
+
+	for (u32 nr = 0; task->nr_held && nr < engine->nr_cpus; nr++) {
+		struct engine_cpu *cpu = &engine->cpus[nr];
+
+		if (cpu->holder == task) {
+			engine_cpu__hold(cpu, NULL);
+			cpu->in_gap = true;
+			cpu->cause = SCHED_GAP__UNTRACED;
+		}
+	}
+	for (struct sched_observer *o = engine->observers; o; o = o->next) {
+		if (o->release)
+			o->release(o, base);
+	}
+}
+
+size_t sched_engine__reserve(struct sched_engine *engine, size_t size)
+{
+	size_t offset = engine->tasks.task_size;
+
+	engine->tasks.task_size += PERF_ALIGN(size, sizeof(u64));
+	return offset;
+}
+
+void sched_engine__observe(struct sched_engine *engine, struct sched_observer *observer)
+{
+	struct sched_observer **link = &engine->observers;
+
+	while (*link)
+		link = &(*link)->next;
+	*link = observer;
+	observer->next = NULL;
+	observer->offset = sched_engine__reserve(engine, observer->task_size);
+	if (observer->event)
+		engine->event_mask |= observer->event_mask ?: ~0U;
+}
+
+int sched_engine__init(struct sched_engine *engine, u32 flags)
+{
+	*engine = (struct sched_engine) {
+		.sink = { .begin = engine__begin, .event = engine__event },
+		.start_ns = SCHED_UNKNOWN_NS,
+		.flags = flags,
+		.features = SCHED_FEATURE__ALL_TASKS,
+		.cgroups = malloc(sizeof(*engine->cgroups)),
+	};
+	if (!engine->cgroups) {
+		pr_err("Not enough memory to follow tasks.\n");
+		return -ENOMEM;
+	}
+	hashmap__init(engine->cgroups, hash_cgroup, same_cgroup, NULL);
+	return sched_tasks__init(&engine->tasks, sizeof(struct engine_task), engine__release);
+}
+
+void sched_engine__exit(struct sched_engine *engine)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	sched_tasks__exit(&engine->tasks);
+	zfree(&engine->cpus);
+	if (!engine->cgroups)
+		return;
+	hashmap__for_each_entry(engine->cgroups, entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(engine->cgroups);
+	zfree(&engine->cgroups);
+}
