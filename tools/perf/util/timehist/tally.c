@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include "util/hashmap.h"
+#include "util/util.h"
+#include "tally.h"
+
+static size_t identity_hash(long key, void *context __maybe_unused)
+{
+	return key;
+}
+
+static bool identity_equal(long a, long b, void *context __maybe_unused)
+{
+	return a == b;
+}
+
+struct hashmap *tally__new_map(void)
+{
+	struct hashmap *map = hashmap__new(identity_hash, identity_equal, NULL);
+
+	return IS_ERR(map) ? NULL : map;
+}
+
+static struct tally_entry *tally__find(const struct tally *tally, long key)
+{
+	long index;
+
+	return tally->nr && hashmap__find(tally->indexes, key, &index) ? &tally->entries[index] : NULL;
+}
+
+static struct tally_entry *tally__append(struct tally *tally, long key)
+{
+	if (!tally->indexes)
+		tally->indexes = tally__new_map();
+	if (!tally->indexes ||
+	    realloc_array_as_needed(tally->entries, tally->capacity, tally->nr, NULL) ||
+	    hashmap__add(tally->indexes, key, tally->nr))
+		return NULL;
+	tally->entries[tally->nr].key = key;
+	return &tally->entries[tally->nr++];
+}
+
+void tally__add(struct tally *tally, long key, u64 length_ns, u64 end_ns)
+{
+	struct tally_entry *entry = tally__find(tally, key) ?: tally__append(tally, key);
+
+	if (!entry) {
+		tally->err = -ENOMEM;
+		return;
+	}
+	entry->sum_ns += length_ns;
+	entry->count++;
+	entry->last_ns = max(entry->last_ns, end_ns);
+}
+
+struct tally_entry tally__get(const struct tally *tally, long key)
+{
+	const struct tally_entry *entry = tally__find(tally, key);
+
+	return entry ? *entry : (struct tally_entry){};
+}
+
+/* Keys may be addresses, so time breaks a tie. */
+static int tally_entry__compare(const void *left, const void *right)
+{
+	const struct tally_entry *a = left, *b = right;
+
+	if (a->sum_ns != b->sum_ns)
+		return a->sum_ns > b->sum_ns ? -1 : 1;
+	return (a->last_ns > b->last_ns) - (a->last_ns < b->last_ns);
+}
+
+void tally__sort(struct tally *tally)
+{
+	if (tally->nr)
+		qsort(tally->entries, tally->nr, sizeof(*tally->entries), tally_entry__compare);
+}
+
+int tally__exit(struct tally *tally)
+{
+	hashmap__free(tally->indexes);
+	free(tally->entries);
+	return tally->err;
+}
