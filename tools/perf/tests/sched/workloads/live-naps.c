@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * perf test -w live_naps COUNT [PERIOD]
+ *
+ * Wakes COUNT times, every PERIOD (1ms), under the name "napper". Prints how often
+ * the kernel says that it went to sleep under that name.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <linux/compiler.h>
+#include <linux/time64.h>
+#include "tests/tests.h"
+#include "util/live/session.h"
+#include "util/timehist/units.h"
+
+static __attribute__((__noinline__)) void nap_until(u64 time_ns)
+{
+	struct timespec until = { time_ns / NSEC_PER_SEC, time_ns % NSEC_PER_SEC };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+static long sleeps_as(const char *name, int count, u64 period_ns)
+{
+	u64 time_ns = live__now_ns();
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	prctl(PR_SET_NAME, name);
+	while (count-- > 0) {
+		/* After a delay it keeps to the rate, and does not catch up in a burst. */
+		time_ns += period_ns;
+		if (time_ns < live__now_ns())
+			time_ns = live__now_ns() + period_ns;
+		nap_until(time_ns);
+	}
+	prctl(PR_SET_NAME, "rested");
+	getrusage(RUSAGE_THREAD, &after);
+	return after.ru_nvcsw - before.ru_nvcsw;
+}
+
+static int live_naps(int argc, const char **argv)
+{
+	u64 period_ns = NSEC_PER_MSEC;
+
+	if (argc < 1 || (argc > 1 && units__read_time("PERIOD", argv[1], &period_ns)))
+		return 1;
+	/* A page fault may sleep too, so take them all first. */
+	sleeps_as("drowsy", 1, NSEC_PER_USEC);
+	printf("%ld\n", sleeps_as("napper", atoi(argv[0]), period_ns));
+	return 0;
+}
+
+DEFINE_WORKLOAD(live_naps);

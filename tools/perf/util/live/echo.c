@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stddef.h>
+#include <linux/time64.h>
+#include "util/timehist/event.h"
+#include "echo.h"
+
+/* A task that is still busy this long after we woke it has work of its own. */
+#define ECHO_NS	(20 * NSEC_PER_MSEC)
+
+static struct live_echo_task *live_echo__find(struct live_echo *echo, s32 tid)
+{
+	for (u32 i = 0; i < echo->nr; i++) {
+		if (echo->tasks[i].tid == tid)
+			return &echo->tasks[i];
+	}
+	return NULL;
+}
+
+static void live_echo__forget(struct live_echo *echo, struct live_echo_task *task)
+{
+	if (task)
+		*task = echo->tasks[--echo->nr];
+}
+
+static bool live_echo__has(struct live_echo *echo, s32 own_tid, s32 tid)
+{
+	return tid > 0 && (tid == own_tid || live_echo__find(echo, tid));
+}
+
+static void live_echo__wakeup(struct live_echo *echo, s32 own_tid, const struct sched_event *event)
+{
+	const struct live_echo_task *waker = live_echo__find(echo, event->curr.tid);
+	struct live_echo_task *known = live_echo__find(echo, event->task.tid);
+	struct live_echo_task woken = {
+		.tid = event->task.tid,
+		.depth = waker ? waker->depth + 1 : 1,
+		.woken_ns = event->time_ns,
+	};
+
+	/* An interrupt is not the doing of the task that it lands on. */
+	if (event->context != SCHED_CONTEXT__TASK || woken.depth > echo->depth ||
+	    (!waker && event->curr.tid != own_tid))
+		live_echo__forget(echo, known);
+	else if (known)
+		*known = woken;
+	else if (echo->nr < LIVE_ECHO_TASKS && woken.tid != own_tid)
+		echo->tasks[echo->nr++] = woken;
+}
+
+bool live_echo__event(struct live_echo *echo, s32 own_tid, const struct sched_event *event)
+{
+	for (u32 i = echo->nr; i--;) {
+		if (event->time_ns > echo->tasks[i].woken_ns + ECHO_NS)
+			live_echo__forget(echo, &echo->tasks[i]);
+	}
+
+	switch (event->type) {
+	case SCHED_EVENT__SWITCH:
+		/* An idle period has its row when it ends, which is the next task's doing. */
+		return live_echo__has(echo, own_tid, event->curr.tid ?: event->task.tid);
+	case SCHED_EVENT__WAKEUP:
+		live_echo__wakeup(echo, own_tid, event);
+		return live_echo__has(echo, own_tid, event->task.tid);
+	case SCHED_EVENT__MIGRATE:
+		return live_echo__has(echo, own_tid, event->task.tid);
+	default:
+		return false;
+	}
+}

@@ -1,0 +1,564 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A drain notes the time, has the back end copy all its buffers into the queue,
+ * and delivers what is older than that time by SETTLE_NS. The bound comes from
+ * the clock and not from the buffers, so a quiet CPU holds nothing back. An event
+ * can still be late, if its CPU stalled between stamping and publishing it.
+ *
+ *	back end -> queue -> stream's deliver() -> session->inlet -> the owner's sink
+ *
+ * A drain is due when a buffer reaches its wakeup threshold, or when the timer
+ * that each drain sets runs out. Nothing wakes us for a single event, as our own
+ * wakeups are events too.
+ */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+#include <api/fs/fs.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/time64.h>
+#include <perf/cpumap.h>
+#include "util/debug.h"
+#include "util/timehist/stacks.h"
+#include "backend.h"
+#include "budget.h"
+#include "command.h"
+#include "cpus.h"
+#include "facts.h"
+#include "priority.h"
+#include "queue.h"
+#include "scope.h"
+#include "session.h"
+
+#pragma weak sched_stacks__new
+#pragma weak sched_stacks__delete
+#pragma weak sched_stacks__event
+#pragma weak sched_stacks__resolve
+
+#define DEFAULT_MAX_AGE_NS	(500 * NSEC_PER_MSEC)
+/* Publishing takes a microsecond, unless a hypervisor takes the CPU away for a few ticks. */
+#define SETTLE_NS		(20 * NSEC_PER_MSEC)
+/* For a sync, and for a queue longer than LONG_QUEUE, which so stays within a drain of that. */
+#define HURRIED_SETTLE_NS	NSEC_PER_MSEC
+#define LONG_QUEUE		(64 * 1024)
+/* Reading /proc takes long with many tasks. The buffers are emptied after this many. */
+#define FACTS_PER_DRAIN		256
+#define FACTS_LONG_QUEUE	(4 * LONG_QUEUE)
+#define RESCAN_INTERVAL_NS	NSEC_PER_SEC
+
+struct live_session {
+	struct sched_sink	inlet;
+	struct sched_sink	*sink;
+	u64			complete_ns;
+	struct live_stats	stats;
+	struct sched_stacks	*stacks;
+	struct live_queue	queue;
+
+	struct sched_source	source;
+	struct live_options	options;
+	struct live_host	host;
+	struct live_backend	*backend;
+	char			*reason;
+	struct live_budget	budget;
+	struct live_cpus	cpus;
+	struct list_head	listeners;
+	struct live_command	command;
+	int			timer_fd;
+	bool			started;
+	bool			ended;
+	u64			cpus_checked_ns;
+	/* When the tree was last read from /proc, and how much had been lost by then. */
+	u64			scanned_ns;
+	u64			scanned_lost;
+	struct utsname		uts;
+	char			*boot_id;
+};
+
+static u64 read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+u64 live__now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+static bool live_session__has_tree(const struct live_session *session)
+{
+	return session->options.pids || session->options.command;
+}
+
+static bool live_session__sees_all(const struct live_session *session)
+{
+	return session->backend->features & SCHED_FEATURE__ALL_TASKS;
+}
+
+static bool live_session__foreign_ids(const struct live_session *session)
+{
+	return live_session__sees_all(session) && live_scope__in_namespace(session->host.scope);
+}
+
+static noinline int live_session__take_rare(struct live_session *session,
+					    const struct sched_event *event)
+{
+	struct sched_event moved;
+
+	switch (event->type) {
+	case SCHED_EVENT__TASK:
+	case SCHED_EVENT__CGROUP:
+	case SCHED_EVENT__MAP:
+	case SCHED_EVENT__CPU_OFF:
+	case SCHED_EVENT__CPU_ON:
+		break;
+	case SCHED_EVENT__LOST:
+		session->stats.lost += event->lost.count;
+		break;
+	default:
+		/* From while the CPUs were being enabled one by one. /proc was read later. */
+		if (event->time_ns < session->source.info.start_ns)
+			return 0;
+		if (event->type == SCHED_EVENT__FORK)
+			live_scope__fork(session->host.scope, event->curr.tid, event->task.tid);
+		session->stats.events++;
+		session->stats.late += event->time_ns < session->complete_ns;
+	}
+	if (event->time_ns && event->time_ns < session->complete_ns) {
+		moved = *event;
+		moved.time_ns = session->complete_ns;
+		event = &moved;
+	}
+	if (session->stacks && sched_stacks__event(session->stacks, event))
+		return -ENOMEM;
+	return session->sink->event(session->sink, event);
+}
+
+static int live_session__take(struct sched_sink *inlet, const struct sched_event *event)
+{
+	struct live_session *session = container_of(inlet, struct live_session, inlet);
+
+	if (unlikely(event->type > SCHED_EVENT__MIGRATE || event->time_ns < session->complete_ns))
+		return live_session__take_rare(session, event);
+	session->stats.events++;
+	return session->sink->event(session->sink, event);
+}
+
+static struct sched_event cpu_event(u32 cpu, bool online, u64 time_ns)
+{
+	return (struct sched_event) {
+		.type = online ? SCHED_EVENT__CPU_ON : SCHED_EVENT__CPU_OFF,
+		.time_ns = time_ns,
+		.cpu = cpu,
+		.curr = SCHED_ACTOR_UNKNOWN,
+		.task = SCHED_ACTOR_UNKNOWN,
+		.off.reason = SCHED_OFF__OFFLINE,
+	};
+}
+
+/* The back end's part in a hotplug. @time_ns is when the CPU came into or went out of sight. */
+static int live_session__plug(struct live_session *session, u32 cpu, bool online, u64 *time_ns)
+{
+	struct live_backend *backend = session->backend;
+	int err = 0;
+
+	*time_ns = live__now_ns();
+	if (online && backend->add_cpu) {
+		err = backend->add_cpu(backend, cpu);
+		if (err && err != -ENODEV)
+			pr_err("Cannot capture CPU %u: %s\n", cpu, session->host.why);
+	} else if (!online && backend->remove_cpu) {
+		err = backend->drain(backend, true);
+		*time_ns = backend->remove_cpu(backend, cpu);
+	}
+	return err;
+}
+
+static int live_session__cpu_changed(u32 cpu, bool online, void *arg)
+{
+	struct live_session *session = arg;
+	struct live_cpu_listener *listener, *next;
+	struct sched_event event;
+	u64 time_ns;
+	int err = live_session__plug(session, cpu, online, &time_ns);
+
+	/* One CPU that cannot be had is no reason to give up the others. It is tried again. */
+	if (err)
+		return online && session->started ? -ENODEV : err;
+	session->stats.nr_cpus += online ? 1 : -1;
+	if (!session->started)
+		return 0;
+
+	list_for_each_entry_safe(listener, next, &session->listeners, node)
+		listener->changed(listener, cpu, online);
+	event = cpu_event(cpu, online, time_ns);
+	return live_queue__add_event(&session->queue, &event);
+}
+
+static int live_session__set_timer(struct live_session *session)
+{
+	u64 period_ns = max_t(u64, session->options.max_age_ns, 2 * SETTLE_NS) - SETTLE_NS;
+	struct itimerspec timer = {
+		.it_value = { period_ns / NSEC_PER_SEC, period_ns % NSEC_PER_SEC },
+	};
+
+	return timerfd_settime(session->timer_fd, 0, &timer, NULL) ? -errno : 0;
+}
+
+static int live_session__scan_tree(struct live_session *session)
+{
+	session->scanned_ns = live__now_ns();
+	session->scanned_lost = session->stats.lost;
+	return live_scope__scan(session->host.scope, live_session__foreign_ids(session));
+}
+
+/* Looks after all but the buffers, then empties those into the queue. */
+static int live_session__collect(struct live_session *session, u64 now_ns, bool exact)
+{
+	int err = 0;
+
+	/* Often enough that nothing is delivered from after a hotplug that we have not seen. */
+	if (exact || now_ns - session->cpus_checked_ns >= SETTLE_NS / 2) {
+		session->cpus_checked_ns = now_ns;
+		err = live_cpus__look(&session->cpus, live_session__cpu_changed, session);
+	}
+	/* Births may be among the lost events. */
+	if (!err && session->stats.lost != session->scanned_lost &&
+	    now_ns - session->scanned_ns >= RESCAN_INTERVAL_NS)
+		err = live_session__scan_tree(session);
+
+	if (session->options.command)
+		session->ended = live_command__reap(&session->command);
+	else
+		session->ended = live_scope__ended(session->host.scope);
+	return err ?: session->backend->drain(session->backend, exact);
+}
+
+static int live_session__deliver(struct live_session *session, u64 until_ns)
+{
+	int err;
+
+	if (until_ns <= session->complete_ns)
+		return 0;
+	err = live_queue__flush(&session->queue, until_ns);
+	session->complete_ns = until_ns;
+	return err;
+}
+
+int live_session__drain(struct live_session *session)
+{
+	u64 now_ns = live__now_ns();
+	struct epoll_event ready[16];
+	int err;
+
+	/* Only to take them off the ready list: every buffer is drained anyway. */
+	epoll_wait(session->host.epoll_fd, ready, ARRAY_SIZE(ready), 0);
+	err = live_session__set_timer(session) ?: live_session__collect(session, now_ns, false);
+	if (err)
+		return err;
+	return live_session__deliver(session, now_ns -
+		(live_queue__length(&session->queue) > LONG_QUEUE ? HURRIED_SETTLE_NS : SETTLE_NS));
+}
+
+static void live_session__read_clocks(struct live_session *session)
+{
+	session->source.info.wall_ns = read_clock(CLOCK_REALTIME);
+	session->source.info.clock_ns = live__now_ns();
+}
+
+int live_session__sync(struct live_session *session)
+{
+	struct timespec settle = { .tv_nsec = HURRIED_SETTLE_NS };
+	u64 until_ns;
+	/* First, so that the losses which it finds are dated before the end. */
+	int err = live_session__collect(session, live__now_ns(), true);
+
+	if (err)
+		return err;
+	live_session__read_clocks(session);
+	until_ns = live__now_ns();
+	nanosleep(&settle, NULL);
+	err = session->backend->drain(session->backend, false);
+	return err ?: live_session__deliver(session, until_ns);
+}
+
+int live_session__stop(struct live_session *session)
+{
+	int err = live_session__sync(session);
+
+	session->source.info.end_ns = session->complete_ns;
+	return err;
+}
+
+struct fact_sink {
+	struct sched_sink	sink;
+	struct live_session	*session;
+	u32			nr;
+};
+
+static int fact_sink__event(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct fact_sink *facts = container_of(sink, struct fact_sink, sink);
+	struct live_session *session = facts->session;
+	int err = live_session__take_rare(session, event);
+
+	if (err || ++facts->nr % FACTS_PER_DRAIN ||
+	    live_queue__length(&session->queue) > FACTS_LONG_QUEUE)
+		return err;
+	return session->backend->drain(session->backend, false);
+}
+
+static int live_session__introduce(struct live_session *session)
+{
+	struct fact_sink facts = { .sink.event = fact_sink__event, .session = session };
+	struct perf_cpu cpu;
+	int idx, err = 0;
+
+	perf_cpu_map__for_each_cpu(cpu, idx, session->cpus.present) {
+		struct sched_event event = cpu_event(cpu.cpu,
+						     live_cpus__online(&session->cpus, cpu.cpu),
+						     session->complete_ns);
+
+		err = err ?: live_session__take_rare(session, &event);
+	}
+	if (err || !proc__is_ours() || live_session__foreign_ids(session))
+		return err;
+	return live_facts__deliver(&facts.sink,
+				   live_session__sees_all(session) ? NULL : session->host.scope,
+				   session->stacks);
+}
+
+int live_session__start(struct live_session *session, struct sched_sink *sink)
+{
+	struct sched_source_info *info = &session->source.info;
+	int err;
+
+	live__hurry_this_thread(session->options.realtime_priority);
+	session->sink = sink;
+	err = session->backend->enable(session->backend);
+	if (err)
+		return err;
+	session->started = true;
+	session->complete_ns = live__now_ns();
+	info->start_ns = session->complete_ns;
+	live_session__read_clocks(session);
+
+	err = live_session__scan_tree(session);
+	err = err ?: sched_sink__begin(sink, &session->source);
+	err = err ?: live_session__introduce(session);
+	err = err ?: live_session__set_timer(session);
+	return err ?: live_command__release(&session->command);
+}
+
+static const struct sched_stack *live_source__stack(struct sched_source *source,
+						    const struct sched_event *event, u32 max_frames)
+{
+	struct live_session *session = container_of(source, struct live_session, source);
+
+	return session->stacks ? sched_stacks__resolve(session->stacks, event, max_frames) : NULL;
+}
+
+static void live_source__delete(struct sched_source *source)
+{
+	live_session__delete(container_of(source, struct live_session, source));
+}
+
+static void live_session__describe(struct live_session *session)
+{
+	size_t size;
+
+	uname(&session->uts);
+	if (!filename__read_str("/proc/sys/kernel/random/boot_id", &session->boot_id, &size))
+		strim(session->boot_id);
+	session->source = (struct sched_source) {
+		.info = {
+			.features = session->backend->features,
+			.nr_cpus = session->cpus.nr,
+			.nr_cpus_online = session->stats.nr_cpus,
+			.hostname = session->uts.nodename,
+			.release = session->uts.release,
+			.boot_id = session->boot_id,
+		},
+		.stack = live_source__stack,
+		.delete = live_source__delete,
+	};
+	session->stats.capture = session->backend->name;
+	session->stats.reason = session->reason;
+	session->stats.blind_to = session->backend->blind_to;
+	session->stats.ring_bytes = session->backend->ring_bytes;
+}
+
+static int live_session__open_poll(struct live_session *session)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	int err;
+
+	session->host.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	session->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (session->host.epoll_fd >= 0 && session->timer_fd >= 0 &&
+	    !epoll_ctl(session->host.epoll_fd, EPOLL_CTL_ADD, session->timer_fd, &readable))
+		return 0;
+	err = -errno;
+	pr_err("Cannot set up to wait for events: %s\n", strerror(-err));
+	return err;
+}
+
+/* The command is forked before anything is pinned or any limit is raised. */
+static int live_session__open_scope(struct live_session *session)
+{
+	const struct live_options *options = &session->options;
+	struct live_host *host = &session->host;
+	int err = 0;
+
+	host->scope = live_scope__new();
+	if (!host->scope)
+		return -ENOMEM;
+	if (options->pids)
+		err = live_scope__add_roots(host->scope, options->pids, host->epoll_fd);
+	if (err || !options->command)
+		return err;
+	return live_command__hold(&session->command, options->command) ?:
+	       live_scope__add_root(host->scope, session->command.pid, host->epoll_fd);
+}
+
+static int live_session__open_backend(struct live_session *session)
+{
+	struct live_host *host = &session->host;
+	int err;
+
+	live_budget__init(&session->budget);
+	host->options = &session->options;
+	host->budget = &session->budget;
+	host->queue = &session->queue;
+	host->sink = &session->inlet;
+	host->cpus = session->cpus.possible;
+	host->present = session->cpus.present;
+	host->nr_cpus = session->cpus.nr;
+	err = live_backend__choose(host, &session->backend, &session->reason);
+	if (err)
+		return err;
+	if (session->backend->features & SCHED_FEATURE__STACKS) {
+		session->stacks = sched_stacks__new();
+		if (!session->stacks)
+			return -ENOMEM;
+	}
+	return live_cpus__look(&session->cpus, live_session__cpu_changed, session);
+}
+
+int live_session__new(const struct live_options *options, struct live_session **sessionp)
+{
+	struct live_session *session = calloc(1, sizeof(*session));
+	int err;
+
+	if (!session)
+		return -ENOMEM;
+	session->options = *options;
+	session->options.max_age_ns = options->max_age_ns ?: DEFAULT_MAX_AGE_NS;
+	if (options->command && !options->command[0])
+		session->options.command = NULL;
+	session->inlet.event = live_session__take;
+	session->host.epoll_fd = -1;
+	session->timer_fd = -1;
+	INIT_LIST_HEAD(&session->listeners);
+	live_queue__init(&session->queue, &session->inlet);
+
+	err = live_cpus__init(&session->cpus);
+	err = err ?: live_session__open_poll(session);
+	err = err ?: live_session__open_scope(session);
+	err = err ?: live_session__open_backend(session);
+	if (err) {
+		live_session__delete(session);
+		return err;
+	}
+	live_session__describe(session);
+	*sessionp = session;
+	return 0;
+}
+
+void live_session__delete(struct live_session *session)
+{
+	if (!session)
+		return;
+	live_command__cancel(&session->command);
+	live_queue__exit(&session->queue);
+	if (session->backend)
+		session->backend->delete(session->backend);
+	if (session->stacks)
+		sched_stacks__delete(session->stacks);
+	live_scope__delete(session->host.scope);
+	live_cpus__exit(&session->cpus);
+	if (session->timer_fd >= 0)
+		close(session->timer_fd);
+	if (session->host.epoll_fd >= 0)
+		close(session->host.epoll_fd);
+	free(session->boot_id);
+	free(session->reason);
+	free(session);
+}
+
+struct sched_source *live_session__source(struct live_session *session)
+{
+	return &session->source;
+}
+
+int live_session__fd(const struct live_session *session)
+{
+	return session->host.epoll_fd;
+}
+
+u64 live_session__complete_ns(const struct live_session *session)
+{
+	return session->complete_ns;
+}
+
+void live_session__stats(const struct live_session *session, struct live_stats *stats)
+{
+	*stats = session->stats;
+	stats->pinned_bytes = session->budget.pinned_bytes;
+}
+
+bool live_session__watches(const struct live_session *session, s32 tid)
+{
+	return !live_session__has_tree(session) || live_scope__contains(session->host.scope, tid);
+}
+
+s32 live_session__own_tid(const struct live_session *session)
+{
+	return live_scope__own_tid(session->host.scope);
+}
+
+bool live_session__ended(const struct live_session *session, int *exit_code)
+{
+	*exit_code = session->command.exit_code;
+	return session->ended;
+}
+
+void live_session__signal_command(struct live_session *session, int signal)
+{
+	if (session->command.pid)
+		kill(session->command.pid, signal);
+}
+
+struct live_budget *live_session__budget(struct live_session *session)
+{
+	return &session->budget;
+}
+
+bool live_session__cpu_online(const struct live_session *session, u32 cpu)
+{
+	return live_cpus__online(&session->cpus, cpu);
+}
+
+void live_session__listen(struct live_session *session, struct live_cpu_listener *listener)
+{
+	list_add_tail(&listener->node, &session->listeners);
+}
