@@ -40,6 +40,11 @@ static void list_verbs(void)
 	fprintf(stderr, "\n 'perf schedmon <verb> -h' lists a verb's options.\n\n");
 }
 
+static int exit_code(int result)
+{
+	return result < 0 ? 1 : result;
+}
+
 int cmd_schedmon(int argc, const char **argv)
 {
 	const struct option options[] = {
@@ -47,7 +52,7 @@ int cmd_schedmon(int argc, const char **argv)
 		OPT_END()
 	};
 	const char *names[ARRAY_SIZE(verbs) + 1] = {};
-	const char *usage[] = { NULL, NULL };
+	const char *usage[2] = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		names[i] = verbs[i].name;
@@ -56,7 +61,7 @@ int cmd_schedmon(int argc, const char **argv)
 
 	for (size_t i = 0; argc && i < ARRAY_SIZE(verbs); i++) {
 		if (!strcmp(argv[0], verbs[i].name) && verbs[i].run)
-			return verbs[i].run(argc, argv) ? 1 : 0;
+			return exit_code(verbs[i].run(argc, argv));
 	}
 	if (argc)
 		pr_err("perf schedmon has no verb '%s'\n", argv[0]);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The verbs of perf schedmon. Each takes its own name as argv[0], and returns 0 on success. */
+/*
+ * The verbs of perf schedmon. Each takes its own name as argv[0], and returns an
+ * exit code or a negative errno that it has reported.
+ */
 #ifndef __PERF_BUILTIN_SCHEDMON_H
 #define __PERF_BUILTIN_SCHEDMON_H
 

@@ -4,18 +4,32 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
 #include "util/debug.h"
+#include "util/timehist/units.h"
 #include "instance.h"
 
 #define CONTROL_FAMILY		"schedmon/"
 #define CONTROL_TAG		CONTROL_FAMILY "1"
-/* A daemon that takes longer than this is called stalled. */
-#define CONTROL_TIMEOUT_SECONDS	5
+#define CONTROL_TIMEOUT_NS	(5 * NSEC_PER_SEC)
+
+u64 control__timeout_ns(void)
+{
+	const char *text = getenv("PERF_SCHEDMON_TIMEOUT");
+	u64 timeout_ns;
+
+	if (!text || units__read_time("PERF_SCHEDMON_TIMEOUT", text, &timeout_ns))
+		return CONTROL_TIMEOUT_NS;
+	/* To a socket, zero means for ever. */
+	return max_t(u64, timeout_ns, NSEC_PER_MSEC);
+}
 
 int control_request__parse(struct control_request *request, const char *packet, size_t size)
 {
@@ -62,7 +76,8 @@ int control__exchange(int dir_fd, const char *name, const char *const *words,
 		      struct control_reply *reply)
 {
 	const struct sockaddr_un address = control__address(dir_fd, name);
-	const struct timeval timeout = { .tv_sec = CONTROL_TIMEOUT_SECONDS };
+	const u64 timeout_us = control__timeout_ns() / NSEC_PER_USEC;
+	const struct timeval timeout = { timeout_us / USEC_PER_SEC, timeout_us % USEC_PER_SEC };
 	char packet[CONTROL_MAX_BYTES];
 	int size = control__pack(words, packet);
 	int fd, err = 0;
@@ -100,8 +115,8 @@ static int control__report(const char *name, int err, const struct control_reply
 		pr_err("The request is longer than the limit of %d bytes\n", CONTROL_MAX_BYTES);
 		break;
 	case -ETIMEDOUT:
-		pr_err("The recorder '%s' is stalled: no answer in %d s\n", name,
-		       CONTROL_TIMEOUT_SECONDS);
+		pr_err("The recorder '%s' is stalled: no answer in %s\n", name,
+		       units__time(control__timeout_ns()).text);
 		break;
 	case -ENOENT:
 	case -ECONNREFUSED:

@@ -11,11 +11,27 @@
 #include <unistd.h>
 #include <linux/magic.h>
 #include <linux/string.h>
+#include "util/config.h"
 #include "util/debug.h"
 #include "util/util.h"
 #include "control.h"
 
 #define LOCK_FILE	"lock"
+
+static int find_name(const char *key, const char *value, void *name)
+{
+	if (!strcasecmp(key, "schedmon.name"))
+		*(const char **)name = value;
+	return 0;
+}
+
+const char *schedmon__default_name(void)
+{
+	const char *name = SCHEDMON_DEFAULT_NAME;
+
+	perf_config(find_name, &name);
+	return name;
+}
 
 bool schedmon__check_name(const char *noun, const char *name)
 {
@@ -118,7 +134,7 @@ int schedmon_instance__find(struct schedmon_instance *instance)
 int schedmon_instance__open(struct schedmon_instance *instance)
 {
 	int err = schedmon_instance__find(instance);
-	bool named = strcmp(instance->name, SCHEDMON_DEFAULT_NAME);
+	bool named = strcmp(instance->name, schedmon__default_name());
 
 	if (err == -ENOENT)
 		pr_err("No recorder named '%s' is running for this user; start one with 'perf schedmon start%s%s'%s\n",

@@ -39,7 +39,10 @@ struct schedmon_instance {
 	char		path[PATH_MAX];
 };
 
-#define SCHEDMON_INSTANCE_INIT { .name = SCHEDMON_DEFAULT_NAME, .dir_fd = -1, .lock_fd = -1 }
+/* schedmon.name of perf config, or else SCHEDMON_DEFAULT_NAME. */
+const char *schedmon__default_name(void);
+
+#define SCHEDMON_INSTANCE_INIT { .name = schedmon__default_name(), .dir_fd = -1, .lock_fd = -1 }
 
 #define OPT_SCHEDMON_NAME(instance) \
 	OPT_STRING(0, "name", &(instance)->name, "name", "the instance (default: \"default\")")

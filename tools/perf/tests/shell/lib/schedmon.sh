@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Recorders that belong to one case. Source this after sched.sh. Within the case,
+# a plain `perf schedmon VERB` reaches them and no other.
+#
+# SCHED_TEST_CAPTURE=perf|bpf picks the back end that they use.
+
+# Gives the case its own runtime directory; it and its recorders go when the case ends.
+schedmon_private() {
+	[ -z "${schedmon_top:-}" ] || return 0
+	schedmon_top=$(mktemp -d /dev/shm/perf-test.XXXXXX)
+	chmod 755 "$schedmon_top"
+	export PERF_SCHEDMON_DIR=$schedmon_top/run PERF_SCHEDMON_TIMEOUT=${PATIENCE}s
+	at_exit schedmon_clean_up
+}
+
+schedmon_clean_up() {
+	local instance pid
+
+	for instance in "$schedmon_top"/*/*/; do
+		instance=${instance%/}
+		pid=$(PERF_SCHEDMON_DIR=${instance%/*} PERF_SCHEDMON_TIMEOUT=1ms \
+			schedmon_stat pid --name "${instance##*/}")
+		[ "${pid:-null}" = null ] || kill -KILL "$pid"
+	done
+	rm -rf "$schedmon_top"
+}
+
+# schedmon_start [OPTION...] [-- COMMAND...]: sets $schedmon_pid. Incidents go to ./incidents.
+schedmon_start() {
+	schedmon_private
+	perf schedmon start --capture "${SCHED_TEST_CAPTURE:-auto}" --dir "$PWD/incidents" \
+		--min-free 0 "$@" 2>"$schedmon_top/said" || fail "start: $(cat "$schedmon_top/said")"
+	schedmon_pid=$(sed -n 's/^Recording as .*(pid \([0-9]*\),.*/\1/p' "$schedmon_top/said")
+}
+
+# schedmon_stat KEY [OPTION...]: that value of `status --json`, whatever the state.
+schedmon_stat() {
+	{ perf schedmon status --json "${@:2}" 2>/dev/null || true; } |
+		sed -n "s/^  \"$1\": \"\?\([^\"]*[^\",]\).*/\1/p"
+}
+
+# schedmon_is KEY VALUE [OPTION...]: for wait_for.
+schedmon_is() {
+	[ "$(schedmon_stat "$1" "${@:3}")" = "$2" ]
+}
+
+# schedmon_kill [OPTION...]: SIGKILL for the recorder last started; returns once it is down.
+# shellcheck disable=SC2120
+schedmon_kill() {
+	kill -KILL "$schedmon_pid"
+	wait_for schedmon_is state down "$@"
+}
+
+# incident_field KEY: its value in each incident under ./incidents.
+incident_field() {
+	sed -n "s/^$1: //p" incidents/incident-*/info
+}
