@@ -1,0 +1,182 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The recorder with its defaults: what it loses, stores and costs, beside stock
+# perf on the same loads. About four minutes. CAPTURE=perf|bpf picks a back end.
+
+# shellcheck source=lib.sh
+. "$(dirname "$0")/lib.sh"
+
+loss_seconds=60 processes=200000 rounds=5
+[ -z "$QUICK" ] || loss_seconds=6 processes=20000 rounds=1
+round_trips=200000
+events=sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,sched:sched_migrate_task
+
+runtime=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
+export PERF_SCHEDMON_DIR=$runtime/run
+at_exit rm -rf "$runtime"
+at_exit perf schedmon stop
+
+start() {
+	perf schedmon start --capture "${CAPTURE:-auto}" --dir incidents "$@" 2>said || {
+		cat said >&2
+		return 1
+	}
+	pid=$(figure pid)
+}
+
+figure() {
+	perf schedmon status --json | jq -r ".$1"
+}
+
+# memory_mib FIELD: of the recorder's /proc/PID/status.
+memory_mib() {
+	awk -v field="$1:" '$1 == field { print $2 / 1024 }' "/proc/$pid/status"
+}
+
+load() {
+	case $1 in
+	pipe) load_pipe $round_trips ;;
+	messaging) load_messaging 400 ;;
+	esac >/dev/null
+}
+
+# measure_ours LOAD [OPTION...]: prints bytes and CPU ns per event.
+measure_ours() {
+	local before cpu
+
+	start "${@:2}"
+	before=$(perf schedmon status --json) cpu=$(cpu_ns "$pid")
+	load "$1"
+	perf schedmon status --json | jq -r --argjson before "$before" --argjson cpu $(($(cpu_ns "$pid") - cpu)) '
+		(.events - $before.events) as $events |
+		"\((.window_bytes - $before.window_bytes) / $events) \($cpu / $events)"'
+	perf schedmon stop
+}
+
+# with_stock COMMAND-STRING PERF-ARGUMENT...: runs the command while stock perf records.
+with_stock() {
+	local recorder
+
+	rm -f control ack peer.data
+	mkfifo control ack
+	"$PERF_STOCK" "${@:2}" -o peer.data -q -B -N -D -1 --control fifo:control,ack 2>/dev/null &
+	recorder=$!
+	echo enable >control
+	read -r <ack
+	peer_cpu=$(cpu_ns $recorder)
+	eval "$1"
+	peer_cpu=$(($(cpu_ns $recorder) - peer_cpu))
+	kill -TERM $recorder
+	wait $recorder || true
+}
+
+# measure_peer LOAD: the same, of perf record -z.
+measure_peer() {
+	local samples
+
+	with_stock "load $1" record -a -z -e $events
+	samples=$(stock report -i peer.data --stats 2>/dev/null | awk '/SAMPLE events/ && !seen++ { print $3 }')
+	echo "$(calc "$(stat -c %s peer.data) / $samples") $(calc "$peer_cpu / $samples")"
+}
+
+# column FILE N: the median.
+column() {
+	cut -d ' ' -f "$2" "$1" | median
+}
+
+bench_cost() {
+	for _ in $(seq $rounds); do
+		measure_ours "$1" >>"$1.ours"
+		measure_peer "$1" >>"$1.peer"
+		measure_ours "$1" --on 'delay>10s,blocked>1h,crash' >>"$1.armed"
+	done
+	row "Bytes per event, $1 (peer: perf record -z)" B "$(column "$1.ours" 1)" "$(column "$1.peer" 1)" '<= 0.5'
+	row "CPU per event, $1 (peer: perf record -z)" ns "$(column "$1.ours" 2)" "$(column "$1.peer" 2)" '<= 1'
+	row "CPU per event with triggers, $1 (peer: without)" ns \
+		"$(column "$1.armed" 2)" "$(column "$1.ours" 2)" '<= 1.25'
+}
+
+bench_round_trip() {
+	local alone
+
+	for _ in $(seq $rounds); do
+		load_pipe $round_trips >>alone
+		start
+		load_pipe $round_trips >>recorded
+		perf schedmon stop
+		with_stock "load_pipe $round_trips >>stock-recorded" sched record
+	done
+	alone=$(median <alone)
+	row "Time added to a pipe round trip (peer: perf sched record)" us \
+		"$(calc "$(median <recorded) - $alone")" "$(calc "$(median <stock-recorded) - $alone")" '<= 0.7'
+}
+
+memory_limit() {
+	perf schedmon status --json | jq -r '"<= \((.max_memory_bytes + .pinned_bytes) / 1048576 + 24 | floor)"'
+}
+
+bench_loss() {
+	local end=$((SECONDS + loss_seconds)) loader held seconds
+
+	start
+	while [ $SECONDS -lt $end ]; do load "$1"; done &
+	loader=$!
+	while [ $((SECONDS + 5)) -le $end ]; do
+		sleep 5 &
+		perf schedmon dump -o - 2>/dev/null >/dev/null
+		wait $!
+	done
+	wait $loader
+	row "Events lost in $loss_seconds s of $1, of $(figure events), dumping every 5 s" "" "$(figure lost)" - '<= 0'
+	row "Peak memory in that time" MiB "$(memory_mib VmHWM)" - "$(memory_limit)"
+
+	held=$(figure window_events)
+	seconds=$(wall_seconds 1 perf schedmon dump -o window.data)
+	row "Dump of that window to perf.data" "M events/s" "$(calc "$held / $seconds / 1e6")" - '>= 5'
+	rm window.data
+	perf schedmon stop
+}
+
+# fork_many COUNT: perf bench does 10,000 at a time.
+fork_many() {
+	for _ in $(seq $(($1 / 10000))); do stock bench syscall fork >/dev/null; done
+	perf schedmon status >/dev/null
+}
+
+bench_churn() {
+	local halfway
+
+	start --on 'delay>10s'
+	fork_many $((processes / 2))
+	halfway=$(memory_mib RssAnon)
+	fork_many $((processes / 2))
+	row "Peak memory with triggers, after $processes processes" MiB "$(memory_mib VmHWM)" - "$(memory_limit)"
+	row "Heap after them (peer: after half of them)" MiB "$(memory_mib RssAnon)" "$halfway" '<= 1.1'
+	perf schedmon stop
+}
+
+bench_idle() {
+	local seconds=5 cpu wakeups
+
+	start
+	sleep 1
+	read -r cpu _ wakeups <"/proc/$pid/schedstat"
+	sleep $seconds
+	read -r -a now <"/proc/$pid/schedstat"
+	row "CPU when idle" "% of a core" "$(calc "(${now[0]} - $cpu) / $seconds / 1e7")" - '<= 0.1'
+	row "Wakeups when idle" "/s" "$(calc "(${now[2]} - $wakeups) / $seconds")" - '<= 10'
+	perf schedmon stop
+}
+
+start
+table "perf schedmon, $(figure capture) capture"
+perf schedmon stop
+
+bench_idle
+bench_round_trip
+for name in pipe messaging; do
+	bench_cost $name
+	bench_loss $name
+done
+bench_churn

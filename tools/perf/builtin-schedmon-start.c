@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf schedmon start and stop. */
+#include "builtin-schedmon.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <subcmd/parse-options.h>
+#include "util/debug.h"
+#include "util/schedmon/control.h"
+#include "util/schedmon/daemon.h"
+#include "util/schedmon/settings.h"
+
+int cmd_schedmon_start(int argc, const char **argv)
+{
+	struct schedmon_settings settings;
+	int err = schedmon_settings__read(&settings, argc, argv) ?: schedmon_daemon__run(&settings);
+
+	schedmon_settings__exit(&settings);
+	return err;
+}
+
+/* The daemon saves any open incident before it goes, which may take a while. */
+static int end_daemon(const struct schedmon_instance *instance)
+{
+	static const char *const words[] = { "stop", NULL };
+	struct control_reply reply;
+	pid_t pid, holder;
+	int err;
+
+	if (!schedmon_instance__is_locked(instance, &pid))
+		return 0;
+
+	/* Any other failure means that it is on its way out already. */
+	err = control__exchange(instance->dir_fd, CONTROL_SOCKET, words, &reply);
+	if (err == -ETIMEDOUT || (!err && reply.status)) {
+		pr_err("The recorder '%s' (pid %d) is stalled, or of another version; kill it, then stop it again\n",
+		       instance->name, pid);
+		return -ETIMEDOUT;
+	}
+	while (schedmon_instance__is_locked(instance, &holder) && holder == pid)
+		usleep(2000);
+	return 0;
+}
+
+int cmd_schedmon_stop(int argc, const char **argv)
+{
+	static const char *const usage[] = { "perf schedmon stop [<options>]", NULL };
+	struct schedmon_instance instance = SCHEDMON_INSTANCE_INIT;
+	const struct option options[] = {
+		OPT_SCHEDMON_NAME(&instance),
+		OPT_END()
+	};
+	int err;
+
+	if (parse_options(argc, argv, options, usage, 0))
+		usage_with_options(usage, options);
+
+	err = schedmon_instance__open(&instance) ?: end_daemon(&instance) ?:
+	      schedmon_instance__claim(&instance);
+	if (!err)
+		schedmon_instance__remove(&instance);
+	schedmon_instance__close(&instance);
+	return err;
+}

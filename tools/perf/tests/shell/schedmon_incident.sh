@@ -1,0 +1,181 @@
+#!/bin/bash
+# schedmon: incidents, retention and the group
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=lib/sched.sh
+. "$(dirname "$0")/lib/sched.sh"
+# shellcheck source=lib/schedmon.sh
+. "$(dirname "$0")/lib/schedmon.sh"
+
+# save COUNT: a dump, which is to be the recorder's COUNTth.
+save() {
+	kill -USR2 "$schedmon_pid"
+	wait_for schedmon_is incidents_saved "$1"
+}
+
+nr_listed() {
+	perf schedmon list "$@" | grep -c /incident- || true
+}
+
+test_sigusr2() {
+	need_tracepoints
+	schedmon_start
+	ln -s "$(command -v sleep)" marker
+	./marker 0.01
+	save 1
+
+	expect_equal files "$(cd incidents/* && echo *)" "info perf.data why.txt"
+	expect_equal "open to others" "$(find incidents -perm /077)" ""
+	expect_equal reason "$(incident_field reason)" SIGUSR2
+	perf sched timehist -i incidents/*/perf.data >rows 2>/dev/null
+	expect_match ' marker\[' rows
+}
+
+test_merging_and_rate() {
+	need_tracepoints
+	schedmon_start --keep 2h --after 1h --rate-limit 1/1h
+	perf schedmon dump --reason first
+	perf schedmon dump --reason second
+	expect_equal merged "$(schedmon_stat triggers_merged)" 1
+	expect_equal pending "$(schedmon_stat incidents_pending)" 1
+
+	# Stopping saves what is open.
+	perf schedmon stop
+	expect_equal reasons "$(incident_field 'reason.*' | xargs)" "first second"
+	perf schedmon list --dir incidents >listed
+	expect_match 'request: first$' listed
+	expect_match '2 triggers' listed
+
+	schedmon_start --after 0 --rate-limit 1/1h
+	perf schedmon dump --reason third
+	wait_for schedmon_is incidents_saved 1
+	expect_error "over the rate limit" perf schedmon dump --reason fourth
+	expect_equal suppressed "$(schedmon_stat triggers_suppressed)" 1
+	expect_equal incidents "$(nr_listed)" 2
+}
+
+test_command_and_odd_text() {
+	# shellcheck disable=SC2016
+	local reason='$(touch bad); "x"' odd=$'\e[2J\nid: forged'
+
+	need_tracepoints
+	need_command jq
+	schedmon_start --after 0 --exec 'env | grep ^PERF_INCIDENT >env.new; mv env.new env; exit 3'
+	perf schedmon dump --reason "$reason$odd"
+	wait_for test -e env
+
+	grep -qxF "PERF_INCIDENT_REASON=$reason\\x1b[2J\\x0aid: forged" env
+	expect_match '^PERF_INCIDENT_KIND=request$' env
+	cmp "$(sed -n 's/^PERF_INCIDENT_DATA=//p' env)" incidents/*/perf.data
+	[ ! -e bad ] || fail "the reason was run"
+	wait_for grep -q 'failed with status 3' "$PERF_SCHEDMON_DIR/default/log"
+
+	perf schedmon list >listed
+	cat incidents/*/{info,why.txt} "$PERF_SCHEDMON_DIR/default/log" >>listed
+	expect_no_match $'\e' listed
+	perf schedmon list --json | jq -e --arg path "$(echo "$PWD"/incidents/*)" \
+		'length == 1 and .[0].path == $path and .[0].triggers == 1' >/dev/null
+}
+
+test_retention_deletes_only_its_own() {
+	local first
+
+	need_tracepoints
+	schedmon_start --name other
+	kill -USR2 "$schedmon_pid"
+	perf schedmon stop --name other
+
+	schedmon_start --max-incidents 2
+	save 1
+	first=$(echo incidents/*-default)
+	cp -a "$first" incidents/incident-00-copy
+	ln -s incident-00-copy incidents/incident-00-link
+	touch incidents/perf.data "$first/core"
+	save 2
+	save 3
+	save 4
+
+	expect_equal "its own" "$(nr_listed --name default)" 2
+	expect_equal "another instance's" "$(nr_listed --dir incidents --name other)" 1
+	expect_equal "the first" "$(ls "$first")" core
+	ls incidents/{perf.data,incident-00-{copy,link}/{info,perf.data}} >/dev/null
+	expect_equal entries "$(find incidents -mindepth 1 -maxdepth 1 | wc -l)" 7
+}
+
+test_age() {
+	need_tracepoints
+	schedmon_start --max-age 1s
+	save 1
+	wait_for rmdir incidents
+}
+
+# expect_refusal REGEX: a dump fails with that in the log, and capture goes on.
+expect_refusal() {
+	kill -USR2 "$schedmon_pid"
+	wait_for schedmon_is dump_failures 1
+	expect_match "$1" "$PERF_SCHEDMON_DIR/default/log"
+	perf schedmon status >/dev/null
+	perf schedmon stop
+}
+
+test_limits_on_space() {
+	need_tracepoints
+	schedmon_start
+	save 1
+	perf schedmon stop
+
+	schedmon_start --min-free 9999T
+	expect_refusal "No room for an incident .* --min-free is"
+	expect_equal entries "$(find incidents -mindepth 1 -maxdepth 1 | wc -l)" 1
+	schedmon_start --max-disk 100 --dir small
+	expect_refusal "more than --max-disk allows"
+	rmdir small
+}
+
+test_full_disk() {
+	need_tracepoints
+	unshare -m true 2>/dev/null || skip "may not make a mount namespace"
+	schedmon_private
+	mkdir full
+	unshare -m sh -c 'mount -t tmpfs -o size=4k tmpfs full && echo >full/filler &&
+		perf schedmon start --dir full --min-free 0'
+	schedmon_pid=$(schedmon_stat pid)
+	kill -USR2 "$schedmon_pid"
+	wait_for schedmon_is dump_failures 1
+	expect_equal "what is left" "$(ls -A "/proc/$schedmon_pid/root$PWD/full")" filler
+	expect_match "No space left on device" "$PERF_SCHEDMON_DIR/default/log"
+	perf schedmon status >/dev/null
+}
+
+# as_user GROUP PERF-ARGUMENT...: nobody, with that one further group.
+as_user() {
+	setpriv --reuid 65534 --regid 65534 --groups "$1" ./perf "${@:2}"
+}
+
+test_group() {
+	need_root
+	need_tracepoints
+	need_command setpriv
+	cp "$(command -v perf)" perf
+	chmod 755 . perf
+	schedmon_start --after 0 --group 4242
+
+	expect_error "Only root and the group" as_user 4343 schedmon dump --reason outsider
+	expect_error "Permission denied" as_user 4242 schedmon dump -o -
+	expect_error "Permission denied" as_user 4242 schedmon stop
+	expect_error "Permission denied" as_user 4242 schedmon list --dir incidents
+	printf 'schedmon/1\0stop\0' | expect_error "may only ask" \
+		as_user 4242 test -w schedmon_peer send "$PERF_SCHEDMON_DIR/default@group"
+
+	as_user 4242 schedmon dump --reason ../member 2>said
+	expect_no_match "$PWD" said
+	wait_for schedmon_is incidents_saved 1
+	expect_equal reason "$(incident_field reason)" ../member
+	expect_equal triggers "$(schedmon_stat triggers_fired)" 1
+
+	perf schedmon stop
+	schedmon_start
+	expect_error "Permission denied" as_user 4242 schedmon dump --reason late
+}
+
+run_cases

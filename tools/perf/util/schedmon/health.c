@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "health.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <internal/lib.h>
+#include <linux/time64.h>
+#include "util/debug.h"
+
+#define HEALTH_FILE	"health"
+/* Raise the first number for any change that keeps the size. */
+#define HEALTH_LAYOUT	(1ULL << 32 | sizeof(struct schedmon_health))
+
+int schedmon_health__create(int dir_fd)
+{
+	int fd = openat(dir_fd, HEALTH_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int err = fd < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct schedmon_health));
+
+	if (!err)
+		return fd;
+	pr_err("Cannot write to the runtime directory: %s; PERF_SCHEDMON_DIR can name another\n",
+	       strerror(err));
+	if (fd >= 0)
+		close(fd);
+	return -err;
+}
+
+static u64 resident_bytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "re");
+	unsigned long pages = 0;
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "%*u %lu", &pages) != 1)
+		pages = 0;
+	fclose(file);
+	return (u64)pages * page_size;
+}
+
+void schedmon_health__write(struct schedmon_health *health, int fd)
+{
+	struct timespec cpu;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+	health->layout = HEALTH_LAYOUT;
+	health->cpu_ns = cpu.tv_sec * NSEC_PER_SEC + cpu.tv_nsec;
+	health->resident_bytes = resident_bytes();
+	if (pwrite(fd, health, sizeof(*health), 0) < 0)
+		pr_debug("Cannot write the health file: %m\n");
+}
+
+#define terminate(text) ((text)[sizeof(text) - 1] = '\0')
+
+bool schedmon_health__read(struct schedmon_health *health, int dir_fd)
+{
+	int fd = openat(dir_fd, HEALTH_FILE, O_RDONLY | O_CLOEXEC);
+	bool valid = fd >= 0 && readn(fd, health, sizeof(*health)) == sizeof(*health) &&
+		     health->layout == HEALTH_LAYOUT;
+
+	if (fd >= 0)
+		close(fd);
+	if (!valid)
+		memset(health, 0, sizeof(*health));
+
+	terminate(health->capture);
+	terminate(health->capture_reason);
+	terminate(health->blind_to);
+	terminate(health->conditions);
+	terminate(health->dir);
+	return valid;
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "saver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <linux/ctype.h>
+#include <linux/string.h>
+#include "util/debug.h"
+#include "archive.h"
+#include "incident-file.h"
+#include "settings.h"
+
+/* So that a disk that hangs, or a command that does, is given up on. */
+#define SAVE_LIMIT_SECONDS	600
+#define EXEC_LIMIT_SECONDS	60
+
+#define ENV_PREFIX		"PERF_INCIDENT_"
+
+void saver__init(struct saver *saver, const struct schedmon_settings *settings,
+		 const struct sched_source_info *info)
+{
+	*saver = (struct saver) { .settings = settings, .info = info };
+	if (!getcwd(saver->cwd, sizeof(saver->cwd)))
+		strlcpy(saver->cwd, "/", sizeof(saver->cwd));
+}
+
+static void export(const char *key, const char *value)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), ENV_PREFIX "%s", key);
+	for (char *c = name; *c; c++)
+		*c = toupper(*c);
+	setenv(name, value, 1);
+}
+
+static void export_path(const char *key, const char *dir, const char *id, const char *file)
+{
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s%s", dir, id, file);
+	export(key, path);
+}
+
+static void __noreturn saver__become_command(const struct saver *saver,
+					     const struct incident_file *file)
+{
+	const char *dir = saver->settings->dir_path;
+
+	export("id", file->id);
+	export("instance", saver->settings->instance.name);
+	export_path("dir", dir, file->id, "");
+	export_path("data", dir, file->id, "/" ARCHIVE_DATA_FILE);
+	export_path("why", dir, file->id, "/" ARCHIVE_WHY_FILE);
+	for (u32 i = 0; i < file->info.nr; i++)
+		export(file->info.fields[i].key, file->info.fields[i].value);
+
+	setpgid(0, 0);
+	signal(SIGPIPE, SIG_DFL);
+	if (freopen("/dev/null", "r", stdin) && (!chdir(saver->cwd) || !chdir("/")))
+		execl("/bin/sh", "sh", "-c", saver->settings->exec, NULL);
+	_exit(127);
+}
+
+static void interrupt(int signal __maybe_unused)
+{
+}
+
+/* In a process of its own, so that the next incident need not wait for it. */
+static void saver__run_command(const struct saver *saver, const struct incident_file *file)
+{
+	const struct sigaction action = { .sa_handler = interrupt };
+	pid_t pid = fork();
+	int status;
+
+	if (pid > 0)
+		return;
+	if (!pid)
+		pid = fork();
+	if (!pid)
+		saver__become_command(saver, file);
+
+	sigaction(SIGALRM, &action, NULL);
+	alarm(EXEC_LIMIT_SECONDS);
+	if (pid < 0) {
+		pr_err("--exec: cannot run the command for %s: %m\n", file->id);
+	} else if (waitpid(pid, &status, 0) < 0) {
+		kill(-pid, SIGKILL);
+		pr_err("--exec: the command for %s was killed after %d s\n", file->id,
+		       EXEC_LIMIT_SECONDS);
+	} else if (status) {
+		pr_err("--exec: the command for %s failed with status %d\n", file->id,
+		       WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+	}
+	_exit(0);
+}
+
+/* Lets go of all that is the daemon's. Returns the instance's directory. */
+static int saver__become_child(const struct saver *saver)
+{
+	const struct sched_param normal = {};
+	const int dir_fd = STDERR_FILENO + 1;
+	sigset_t none;
+
+	dup2(saver->settings->instance.dir_fd, dir_fd);
+	fcntl(dir_fd, F_SETFD, FD_CLOEXEC);
+	closefrom(dir_fd + 1);
+
+	sched_setscheduler(0, SCHED_OTHER, &normal);
+	/* Ctrl-C is for the daemon, which then waits for us. */
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	alarm(SAVE_LIMIT_SECONDS);
+	return dir_fd;
+}
+
+static int saver__work(const struct saver *saver, const struct incident *incident)
+{
+	const struct schedmon_settings *settings = saver->settings;
+	int dir_fd = saver__become_child(saver);
+	struct incident_file file;
+	struct archive archive;
+	int err;
+
+	if (!incident)
+		return archive__open(&archive, settings->dir_path) ?:
+		       archive__prune(&archive, settings->instance.name, &settings->retention);
+
+	err = incident_file__save(&file, incident, settings, saver->info, dir_fd);
+	if (!err && settings->exec)
+		saver__run_command(saver, &file);
+	return err;
+}
+
+void saver__start(struct saver *saver, const struct incident *incident)
+{
+	pid_t pid;
+
+	/* Not posix_spawn(): it waits for the child, which a real-time hog may keep from running. */
+	fflush(NULL);
+	pid = fork();
+	if (!pid)
+		_exit(saver__work(saver, incident) ? 1 : 0);
+
+	if (pid > 0) {
+		saver->pid = pid;
+		saver->saving = incident;
+	} else if (incident) {
+		pr_err("Cannot start a process to save an incident: %m\n");
+		saver->failed++;
+	}
+}
+
+void saver__reap(struct saver *saver, bool wait)
+{
+	int status = 0;
+
+	if (!saver->pid || !waitpid(saver->pid, &status, wait ? 0 : WNOHANG))
+		return;
+
+	if (saver->saving && WIFSIGNALED(status))
+		pr_err("An incident was not saved: %s\n", strsignal(WTERMSIG(status)));
+	if (saver->saving && status)
+		saver->failed++;
+	else if (saver->saving)
+		saver->saved++;
+	saver->pid = 0;
+	saver->saving = false;
+}
