@@ -31,6 +31,7 @@
 #include "server.h"
 #include "service.h"
 #include "settings.h"
+#include "unlinked.h"
 
 #define HEALTH_PERIOD_NS	NSEC_PER_SEC
 #define PRUNE_PERIOD_NS		(3600ULL * NSEC_PER_SEC)

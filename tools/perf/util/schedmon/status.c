@@ -8,6 +8,7 @@
 #include <linux/time64.h>
 #include "util/timehist/output.h"
 #include "util/timehist/units.h"
+#include "unlinked.h"
 
 /* The histogram's bounds are 2^10 ns (a microsecond) to 2^32 ns, in steps of four times. */
 #define FIRST_BOUND_BITS	10
