@@ -24,23 +24,30 @@ static int reported(int err)
 }
 
 /* A name or a cgroup that was unknown is taken to have been the same all along. */
+static bool timeline_name__is_outdated(const struct timeline_name *name,
+				       const struct sched_task *task)
+{
+	return (name->comm[0] && strcmp(name->comm, task->comm)) ||
+	       (name->cgroup && name->cgroup != task->cgroup);
+}
+
 static int timeline_task__rename(struct timeline_task *entry, u64 time_ns)
 {
 	const struct sched_task *task = entry->task;
-	struct timeline_name *name = entry->nr_names ? &entry->names[entry->nr_names - 1] : NULL;
+	u32 nr = entry->nr_names;
+	struct timeline_name *name;
 
-	if (!name || (name->comm[0] && strcmp(name->comm, task->comm)) ||
-	    (name->cgroup && name->cgroup != task->cgroup)) {
+	if (!nr || timeline_name__is_outdated(&entry->names[nr - 1], task)) {
 		/* The array is full at each power of two. */
-		if (!(entry->nr_names & (entry->nr_names - 1))) {
-			name = reallocarray(entry->names, entry->nr_names * 2 ?: 1, sizeof(*name));
+		if (!(nr & (nr - 1))) {
+			name = reallocarray(entry->names, nr * 2 ?: 1, sizeof(*name));
 			if (!name)
 				return -ENOMEM;
 			entry->names = name;
 		}
-		name = &entry->names[entry->nr_names++];
-		name->since_ns = time_ns;
+		entry->names[entry->nr_names++].since_ns = time_ns;
 	}
+	name = &entry->names[entry->nr_names - 1];
 	memcpy(name->comm, task->comm, sizeof(name->comm));
 	name->cgroup = task->cgroup;
 	entry->version = task->version;

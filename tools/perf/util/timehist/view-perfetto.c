@@ -159,7 +159,10 @@ static struct perfetto_task *perfetto_view__task(struct perfetto_view *perfetto,
 static char *perfetto_view__name(struct perfetto_view *perfetto, const struct sched_task *task,
 				 struct escaped_comm *copy)
 {
-	return strcpy(copy->text, task ? perfetto_view__task(perfetto, task)->name.text : "swapper");
+	static const struct escaped_comm idle = { "swapper" };
+
+	*copy = task ? perfetto_view__task(perfetto, task)->name : idle;
+	return copy->text;
 }
 
 /* NULL stands for the idle task, which leaves a CPU's track blank. */
