@@ -130,7 +130,7 @@ static void finder__insert(struct finder *finder, const struct stall *stall)
 		if (finder__are_rivals(finder, &finder->candidates[i], stall))
 			finder__remove(finder, i);
 	}
-	finder->nr = min(finder->nr + 1, (u32)MAX_CANDIDATES);
+	finder->nr = min_t(u32, finder->nr + 1, MAX_CANDIDATES);
 	memmove(&finder->candidates[place + 1], &finder->candidates[place],
 		(finder->nr - 1 - place) * sizeof(*stall));
 	finder->candidates[place] = *stall;
@@ -440,7 +440,7 @@ int stall_report__init(struct stall_report *report, const struct timeline *timel
 	*report = (struct stall_report){ .timeline = timeline, .query = query };
 	finder__find(&finder, report);
 
-	while (report->nr_stalls < min(finder.nr, (u32)STALL_MAX_STALLS)) {
+	while (report->nr_stalls < min_t(u32, finder.nr, STALL_MAX_STALLS)) {
 		struct stall *stall = &report->stalls[report->nr_stalls];
 
 		*stall = finder.candidates[report->nr_stalls++];

@@ -39,7 +39,6 @@ static struct tally_entry *tally__append(struct tally *tally, long key)
 	    realloc_array_as_needed(tally->entries, tally->capacity, tally->nr, NULL) ||
 	    hashmap__add(tally->indexes, key, tally->nr))
 		return NULL;
-	tally->entries[tally->nr].key = key;
 	return &tally->entries[tally->nr++];
 }
 
@@ -51,6 +50,7 @@ void tally__add(struct tally *tally, long key, u64 length_ns, u64 end_ns)
 		tally->err = -ENOMEM;
 		return;
 	}
+	entry->key = key;
 	entry->sum_ns += length_ns;
 	entry->count++;
 	entry->last_ns = max(entry->last_ns, end_ns);

@@ -82,9 +82,18 @@ void timeline__init(struct timeline *timeline, struct sched_engine *engine);
 int timeline__finish(struct timeline *timeline);
 void timeline__exit(struct timeline *timeline);
 
-#define timeline__for_each_task(timeline, task)						\
-	for (size_t __id = 0; __id < (timeline)->nr_tasks; __id++)			\
-		if (!((task) = (timeline)->tasks[__id])) {} else
+/* The task with the lowest id from @id on, or NULL. */
+static inline const struct timeline_task *timeline__task_from(const struct timeline *timeline,
+							      size_t id)
+{
+	while (id < timeline->nr_tasks && !timeline->tasks[id])
+		id++;
+	return id < timeline->nr_tasks ? timeline->tasks[id] : NULL;
+}
+
+#define timeline__for_each_task(timeline, entry)		\
+	for ((entry) = timeline__task_from(timeline, 0); (entry);	\
+	     (entry) = timeline__task_from(timeline, (entry)->task->serial + 1))
 
 /* The main thread of @task's process, or @task itself if that is unknown. */
 const struct timeline_task *timeline__process(const struct timeline *timeline,

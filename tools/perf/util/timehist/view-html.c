@@ -6,25 +6,13 @@
 #include <time.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
+#include "page.h"
 #include "prose.h"
 #include "view.h"
 #include "why-write.h"
 
 /* A page of this many switches and wakeups is about 130 MB, and takes a browser 1 GB. */
 #define MAX_EVENTS 5000000
-
-/* Paths are from tools/perf, where the compiler runs. Build.views has the dependencies. */
-#define EMBED(name, path)						\
-	extern const char name[];					\
-	__asm__(".pushsection .rodata\n" #name ":\n"			\
-		".incbin \"util/timehist/page/" path "\"\n"		\
-		".byte 0\n.popsection")
-
-EMBED(timeline_page_css, "timeline.css");
-EMBED(timeline_page_body, "timeline.html");
-EMBED(timeline_page_model, "model.js");
-EMBED(timeline_page_draw, "draw.js");
-EMBED(timeline_page_controls, "controls.js");
 
 struct html_view {
 	struct timehist_view		view;
@@ -227,9 +215,7 @@ static void html_view__write(struct html_view *html, const struct stall_report *
 	write_stalls(out, report);
 	html_view__write_lanes(html);
 	output__str(out, "}\n</script>\n<script>\n");
-	output__str(out, timeline_page_model);
-	output__str(out, timeline_page_draw);
-	output__str(out, timeline_page_controls);
+	output__str(out, timeline_page_script);
 	output__str(out, "</script>\n");
 }
 

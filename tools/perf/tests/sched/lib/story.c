@@ -130,7 +130,7 @@ static int story__tell(struct story *story, const struct step *step, struct sche
 		event.migrate.dest_cpu = number(second);
 	} else if (!strcmp(verb, "rename")) {
 		event.type = SCHED_EVENT__RENAME;
-		strncpy(story->cast[*curr].comm, first, SCHED_COMM_LEN - 1);
+		scnprintf(story->cast[*curr].comm, SCHED_COMM_LEN, "%s", first);
 		event.task = event.curr;
 		event.rename.exec = false;
 	} else if (!strcmp(verb, "exit") || !strcmp(verb, "crash")) {
@@ -184,7 +184,7 @@ static bool story__add_character(struct story *story, char **words)
 	if (!words[2])
 		return false;
 	character->tgid = tid_of(words[1]);
-	strncpy(character->comm, words[2], SCHED_COMM_LEN - 1);
+	scnprintf(character->comm, SCHED_COMM_LEN, "%s", words[2]);
 	character->prio = words[3] ? number(words[3]) : 120;
 	character->cgroup_path = words[4];
 	character->ppid = character->tgid != tid ? character->tgid : number(words[5]) ?: 1;

@@ -28,7 +28,7 @@ static int sched_story(int argc, const char **argv)
 	int err;
 
 	if (argc != 2) {
-		pr_err("Usage: perf test -w sched_story FILE SCRIPT\n");
+		pr_err("Usage: perf test -w %s FILE SCRIPT\n", __func__);
 		return 1;
 	}
 	story = story__new(argv[1]);

@@ -22,7 +22,7 @@ browse() {
 	{
 		cat "$1"
 		echo '<pre id="said"></pre><script>'
-		echo 'function say(...words) { byId("said").append("\nsaid " + words.join(" ") + "\n"); }'
+		printf '%s\n' 'function say(...words) { byId("said").append("\nsaid " + words.join(" ") + "\n"); }'
 		echo "try { $2 } catch (error) { say('error', error); }"
 		echo 'document.getElementById("recording").remove();</script>'
 	} >browsed.html
