@@ -55,10 +55,8 @@ int window_writer__open(int dir_fd, const struct window_limits *limits,
 			struct window_writer **writer);
 /* Publishes what it has, and leaves the file for readers. Takes NULL. */
 void window_writer__close(struct window_writer *writer);
-/* Unlinks the file, if there is one. Readers that have it open carry on. */
-void window__remove(int dir_fd);
 
-/* Its begin() stores the source's info, and must come before any tick. */
+/* Its begin() must come before any tick, and the source must last until the last. */
 struct sched_sink *window_writer__sink(struct window_writer *writer);
 
 /*

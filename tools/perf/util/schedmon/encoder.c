@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The encoder's common events. Their guesses are often wrong, so none is a branch. */
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include "encoder.h"
+
+/* Leaves slots for one event and its tasks' ancestors. */
+#define FULL_SLOTS		(CODEC_SLOT_LIMIT - SCHED_CPU_LIMIT - 512)
+#define FULL_STACKS_BYTES	(2 << 20)
+
+/* News of an exit may trail the last switch. */
+#define REAP_AFTER_NS		(100 * NSEC_PER_MSEC)
+
+#define NOT_AN_OP		CODEC_OP__NOTES
+
+/* One more than the op, so that other letters are 0. */
+static const u8 state_ops[256] = {
+	['R'] = 1, ['S'] = 2, ['D'] = 3, ['T'] = 4, ['t'] = 5, ['X'] = 6, ['Z'] = 7, ['P'] = 8,
+	['I'] = 9,
+};
+
+static __always_inline u32 kind_of(const struct sched_event *event)
+{
+	if (event->type == SCHED_EVENT__SWITCH) {
+		u32 op = state_ops[(u8)event->sw.state] - 1;
+
+		if (unlikely((op >= CODEC_OP__PREEMPT) | event->context | (event->sw.preempted & !!op)))
+			return NOT_AN_OP;
+		return op + event->sw.preempted * CODEC_OP__PREEMPT;
+	}
+	if (likely(event->type == SCHED_EVENT__WAKEUP))
+		return event->wakeup.target_cpu + 1U <= SCHED_CPU_LIMIT ?
+		       CODEC_OP__WAKEUP + event->context : NOT_AN_OP;
+	if (event->type == SCHED_EVENT__MIGRATE)
+		return (event->migrate.orig_cpu | event->migrate.dest_cpu) < SCHED_CPU_LIMIT ?
+		       CODEC_OP__MIGRATE + event->context : NOT_AN_OP;
+	if (event->type == SCHED_EVENT__RUNNING && !event->context && event->task.tid < 0)
+		return CODEC_OP__RUNNING;
+	return NOT_AN_OP;
+}
+
+/* Slot 0 can stand for an actor only if nothing at all is known of it. */
+static bool has_no_slot(const struct sched_actor *actor)
+{
+	return actor->tid < 0 && (actor->comm || actor->tgid != SCHED_ID_UNKNOWN ||
+				  actor->prio != SCHED_PRIO_UNKNOWN);
+}
+
+static __always_inline u32 slot_of(struct encoder *encoder, struct sched_task *task, u32 cpu,
+				   bool is_curr)
+{
+	const struct encoder_task *known = encoder_task__of(task);
+
+	if (unlikely(!task))
+		return 0;
+	/*
+	 * The event will carry the other facts. If they are all we have the task
+	 * may be new, and announcing it would rename the last one with its tid.
+	 */
+	if (unlikely((known->stated_chunk ^ encoder->chunk) | (known->stated_version ^ task->version)))
+		encoder__note_task(encoder, task, cpu,
+				   task->ppid != SCHED_ID_UNKNOWN || (task->cgroup && !is_curr));
+	return known->slot;
+}
+
+/* Adds @value to a column, and returns @flag, only if it is not the @guess. */
+static __always_inline u32 put_unless(struct segment_columns *columns, enum segment_column column,
+				      u32 value, u32 guess, u32 flag)
+{
+	u32 nr = columns->nr[column], wrong = value != guess;
+
+	columns->words[column][nr] = value;
+	columns->nr[column] = nr + wrong;
+	return wrong * flag;
+}
+
+static __always_inline void put_word(struct segment_columns *columns, enum segment_column column,
+				     u32 value)
+{
+	columns->words[column][columns->nr[column]++] = value;
+}
+
+static __always_inline void put_time(struct encoder *encoder, u64 time_ns)
+{
+	u64 delta = time_ns - encoder->model.time_ns;
+
+	encoder->model.time_ns = time_ns;
+	if (unlikely(delta >= CODEC_TIME_WIDE)) {
+		varint_writer__signed(&encoder->segment.streams[SEGMENT_STREAM__WIDE],
+				      (s64)delta >> 8);
+		delta |= CODEC_TIME_WIDE;
+	}
+	put_word(&encoder->segment.columns, SEGMENT_COLUMN__TIME, delta);
+}
+
+static __always_inline void put_op(struct encoder *encoder, const struct sched_event *event,
+				   u32 kind, u32 curr, u32 task)
+{
+	struct segment_columns *columns = &encoder->segment.columns;
+	struct codec_model *model = &encoder->model;
+	u32 op = kind, cpu = event->cpu, queue = model->slots[task].cpu;
+
+	put_time(encoder, event->time_ns);
+	op |= put_unless(columns, SEGMENT_COLUMN__CPU, cpu, model->cpu, CODEC_OP__CPU);
+	op |= put_unless(columns, SEGMENT_COLUMN__TASK, task,
+			 codec_model__guess(model, &model->cpus[cpu], kind), CODEC_OP__TASK);
+	model->cpu = cpu;
+
+	if (kind < CODEC_OP__WAKEUP) {
+		codec_model__switch(model, cpu, kind, task);
+	} else if (likely(kind < CODEC_OP__MIGRATE)) {
+		u16 target = event->wakeup.target_cpu;
+
+		op |= put_unless(columns, SEGMENT_COLUMN__TARGET, target, queue, CODEC_OP__TARGET);
+		codec_model__wakeup(model, curr, task, target);
+	} else if (kind < CODEC_OP__RUNNING) {
+		op |= put_unless(columns, SEGMENT_COLUMN__TARGET, event->migrate.orig_cpu, queue,
+				 CODEC_OP__TARGET);
+		put_word(columns, SEGMENT_COLUMN__TARGET, event->migrate.dest_cpu);
+		codec_model__wakeup(model, curr, task, event->migrate.dest_cpu);
+	}
+	columns->ops[columns->nr_ops++] = op;
+}
+
+static int end_event(struct encoder *encoder)
+{
+	if (unlikely(encoder->segment.columns.nr_ops >= encoder->ops_limit))
+		return encoder->full(encoder);
+	return 0;
+}
+
+/* A rare event may end or change a task, so its facts are stated as they were before. */
+static void note_before(struct encoder *encoder, s32 tid, u32 cpu)
+{
+	struct sched_task *task = tid >= 0 ? sched_tasks__find(&encoder->tasks, tid, cpu) : NULL;
+
+	if (task && !task->dead)
+		encoder__note_task(encoder, task, cpu, true);
+}
+
+static noinline int encode_rare(struct encoder *encoder, const struct sched_event *event)
+{
+	bool is_fact = event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP;
+	bool is_birth = event->type == SCHED_EVENT__FORK || event->type == SCHED_EVENT__WAKEUP_NEW;
+	struct sched_task *curr, *task;
+	int err;
+
+	if (!is_fact && event->type < SCHED_EVENT__LOST) {
+		note_before(encoder, event->curr.tid, event->cpu);
+		if (!is_birth)
+			note_before(encoder, event->task.tid, event->cpu);
+	}
+	err = sched_tasks__apply(&encoder->tasks, event, &curr, &task);
+	if (err)
+		return err;
+
+	if (event->type == SCHED_EVENT__CGROUP)
+		encoder__learn_cgroup(encoder, event->cgroup, event->cgroup_path);
+	if (!is_fact) {
+		encoder__note_stack(encoder, event, curr);
+		encoder__note_event(encoder, event);
+		encoder->nr_cpus = max(encoder->nr_cpus, event->cpu + 1);
+	}
+	space__event(&encoder->tasks, event, curr, task);
+	/* A reader that began after the fork takes the first wakeup for another birth. */
+	if (task && is_birth)
+		encoder_task__of(task)->stated_version = 0;
+	return end_event(encoder);
+}
+
+static noinline void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
+{
+	encoder->model.cpus[cpu].curr = curr;
+	encoder->model.cpus[cpu].coverage = CODEC_COVERAGE__ON;
+	encoder->nr_cpus = max(encoder->nr_cpus, cpu + 1);
+	encoder__note_cpu(encoder, cpu);
+}
+
+static int encoder__event(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct encoder *encoder = container_of(sink, struct encoder, sink);
+	const struct codec_cpu *cpu = &encoder->model.cpus[event->cpu];
+	u32 kind = kind_of(event), curr_slot, task_slot;
+	struct sched_task *curr, *task;
+	int err;
+
+	if (unlikely(kind == NOT_AN_OP))
+		return encode_rare(encoder, event);
+	if (unlikely((event->curr.tid | event->task.tid) < 0) &&
+	    (has_no_slot(&event->curr) || has_no_slot(&event->task) ||
+	     (event->curr.tid < 0 && event->cgroup)))
+		return encode_rare(encoder, event);
+
+	err = sched_tasks__apply(&encoder->tasks, event, &curr, &task);
+	if (unlikely(err))
+		return err;
+	curr_slot = slot_of(encoder, curr, event->cpu, true);
+	task_slot = slot_of(encoder, task, event->cpu, false);
+	if (unlikely(cpu->curr != curr_slot || cpu->coverage != CODEC_COVERAGE__ON))
+		set_curr(encoder, event->cpu, curr_slot);
+	if (unlikely(event->callchain || encoder->stacks_bytes))
+		encoder__note_stack(encoder, event, curr);
+
+	put_op(encoder, event, kind, curr_slot, task_slot);
+	return end_event(encoder);
+}
+
+int encoder__init(struct encoder *encoder, u32 segment_ops, int (*full)(struct encoder *encoder))
+{
+	encoder->sink.event = encoder__event;
+	encoder->full = full;
+	/* An event may add a run of notes as well as its own op. */
+	encoder->segment_ops = min_t(u32, segment_ops, SEGMENT_MAX_OPS - 2);
+	encoder->ops_limit = encoder->segment_ops;
+	encoder->tids[0] = SCHED_ID_UNKNOWN;
+	encoder__init_notes(encoder);
+	return sched_tasks__init(&encoder->tasks, sizeof(struct encoder_task), space__release);
+}
+
+void encoder__exit(struct encoder *encoder)
+{
+	sched_tasks__exit(&encoder->tasks);
+	encoder__exit_notes(encoder);
+	segment_writer__exit(&encoder->segment);
+}
+
+void encoder__start_chunk(struct encoder *encoder, u64 time_ns)
+{
+	struct codec_cpu *cpus = encoder->model.cpus;
+	s32 running[SCHED_CPU_LIMIT];
+	u8 coverage[SCHED_CPU_LIMIT];
+
+	for (u32 cpu = 0; cpu < encoder->nr_cpus; cpu++) {
+		running[cpu] = encoder->tids[cpus[cpu].curr];
+		coverage[cpu] = cpus[cpu].coverage;
+	}
+	encoder->chunk++;
+	encoder->noted_tid = 0;
+	encoder__forget_stacks(encoder);
+	codec_model__reset(&encoder->model, time_ns);
+
+	for (u32 cpu = 0; cpu < encoder->nr_cpus; cpu++) {
+		struct sched_task *task = NULL;
+
+		if (running[cpu] >= 0)
+			task = sched_tasks__find(&encoder->tasks, running[cpu], cpu);
+		if (task && !task->dead)
+			cpus[cpu].curr = slot_of(encoder, task, cpu, true);
+		cpus[cpu].coverage = coverage[cpu];
+		encoder__note_cpu(encoder, cpu);
+	}
+}
+
+bool encoder__chunk_is_full(const struct encoder *encoder)
+{
+	return encoder->model.nr_slots >= FULL_SLOTS || encoder->stacks_bytes >= FULL_STACKS_BYTES;
+}
+
+int encoder__take_segment(struct encoder *encoder, struct encoder_segment *segment)
+{
+	u64 time_ns = encoder->model.time_ns;
+	int err;
+
+	segment->nr_events = encoder__nr_events(encoder);
+	segment->nr_lost = encoder->nr_lost;
+	err = segment_writer__pack(&encoder->segment);
+	segment->data = encoder->segment.packed.data;
+	segment->size = encoder->segment.packed.size;
+
+	encoder->nr_noted_events = 0;
+	encoder->nr_lost = 0;
+	encoder->ops_limit = encoder->segment_ops;
+	if (time_ns > REAP_AFTER_NS)
+		sched_tasks__reap(&encoder->tasks, time_ns - REAP_AFTER_NS);
+	return err;
+}
