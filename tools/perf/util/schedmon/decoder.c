@@ -64,7 +64,8 @@ int decoder__uncover(struct decoder *decoder, u32 nr_cpus, u64 time_ns)
 	int err = 0;
 
 	decoder->covering = false;
-	decoder->start_ns = max(time_ns, max(decoder->start_ns, decoder->delivered_ns));
+	time_ns = max(time_ns, decoder->delivered_ns);
+	decoder->start_ns = max(time_ns, decoder->start_ns);
 	for (u32 cpu = 0; !err && cpu < nr_cpus && decoder->start_ns <= decoder->end_ns; cpu++) {
 		struct sched_event event = decoder__blank_event(SCHED_EVENT__CPU_OFF,
 								decoder->start_ns, cpu);

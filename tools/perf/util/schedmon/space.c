@@ -137,6 +137,7 @@ static void space__add(struct space *space, const struct perf_record_mmap2 *map)
 {
 	size_t size = offsetof(struct perf_record_mmap2, filename) +
 		      strnlen(map->filename, sizeof(map->filename) - 1);
+	struct perf_event_header header = map->header;
 	struct mapping *mapping = zalloc(sizeof(*mapping) + PERF_ALIGN(size + 1, 8));
 
 	space__make_room(space, map->start, map->start + map->len);
@@ -146,7 +147,8 @@ static void space__add(struct space *space, const struct perf_record_mmap2 *map)
 	}
 	mapping->users = 1;
 	memcpy(mapping->record, map, size);
-	((struct perf_event_header *)mapping->record)->size = PERF_ALIGN(size + 1, 8);
+	header.size = PERF_ALIGN(size + 1, 8);
+	memcpy(mapping->record, &header, sizeof(header));
 	space->entries[space->nr++] = (struct space_entry) {
 		.mapping = mapping, .start = map->start, .end = map->start + map->len,
 	};

@@ -63,7 +63,8 @@ void window__count(const struct store *store, const struct store_snapshot *snaps
 
 	window_note__read(&note, store);
 	seek(store, snapshot, 0, &oldest);
-	start_ns = max(start_ns, max(oldest.start_ns, before(state->end_ns, note.limits.keep_ns)));
+	start_ns = max(start_ns, oldest.start_ns);
+	start_ns = max(start_ns, before(state->end_ns, note.limits.keep_ns));
 	seek(store, snapshot, start_ns, &first);
 	*stats = (struct window_stats) {
 		.events		= state->total_events - first.events_before,

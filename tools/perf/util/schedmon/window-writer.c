@@ -78,11 +78,12 @@ static void count_unstored(struct window_writer *writer, u32 nr_events, int err)
 
 static void store_segment(struct window_writer *writer, u64 until_ns)
 {
+	u64 latest_ns = max(writer->record_ns, writer->encoder.model.time_ns);
 	struct encoder_segment segment;
 	int err = encoder__take_segment(&writer->encoder, &segment);
 	struct store_record record = {
 		.start_ns	= writer->record_ns,
-		.end_ns		= max(until_ns, max(writer->record_ns, writer->encoder.model.time_ns)),
+		.end_ns		= max(until_ns, latest_ns),
 		.nr_lost	= segment.nr_lost,
 		.payload_bytes	= segment.size,
 		.nr_events	= segment.nr_events,

@@ -56,7 +56,10 @@ int window_writer__open(int dir_fd, const struct window_limits *limits,
 /* Publishes what it has, and leaves the file for readers. Takes NULL. */
 void window_writer__close(struct window_writer *writer);
 
-/* Its begin() must come before any tick, and the source must last until the last. */
+/*
+ * Its begin() must come before any tick, and the source must last until the
+ * last. A new window starts at the source's start_ns.
+ */
 struct sched_sink *window_writer__sink(struct window_writer *writer);
 
 /*
