@@ -64,7 +64,8 @@ static int evict_by_size(void)
 
 		CHECK_EQUAL(seen__init(&want) ?: window_load__run(&load), 0);
 		CHECK_EQUAL(seen__read_window(&got, NULL), 0);
-		CHECK_EQUAL(seen__match(&got, &want), got.stats.events);
+		/* The coverage may repeat the last event that was evicted. */
+		CHECK(seen__match(&got, &want) - got.stats.events <= 1);
 		CHECK(got.stats.events < want.nr);
 		CHECK_EQUAL(got.stats.total_events, want.nr);
 		CHECK(got.stats.bytes > WINDOW_MIN_BYTES * 3 / 4);

@@ -54,7 +54,8 @@ static int get_task(struct decoder *decoder, struct varint_reader *notes)
 
 	event.task = task->actor;
 	event.cgroup = task->cgroup;
-	return head & 1 && task->actor.tid ? emit_fact(decoder, &event) : 0;
+	/* Before the span, the event that would have carried the facts is dropped. */
+	return (head & 1 || !decoder->covering) && task->actor.tid ? emit_fact(decoder, &event) : 0;
 }
 
 static int get_cpu(struct decoder *decoder, struct varint_reader *notes)

@@ -36,7 +36,7 @@ static int cover_cpu(struct decoder *decoder, u32 cpu_nr)
 		event.off.reason = cpu->coverage - CODEC_COVERAGE__OFF;
 	}
 	err = decoder__emit(decoder, &event);
-	if (err || !cpu->curr)
+	if (err || !cpu->curr || event.type == SCHED_EVENT__CPU_OFF)
 		return err;
 	event.type = SCHED_EVENT__RUNNING;
 	event.curr = decoder->tasks[cpu->curr].actor;
@@ -209,10 +209,12 @@ int decoder__segment(struct decoder *decoder, const void *data, size_t size)
 	for (int i = 0; i < SEGMENT_COLUMN__NR; i++)
 		at[i] = columns->words[i];
 	for (u32 i = 0, nr = columns->nr_ops; !err && i < nr; i++) {
-		if (unlikely(columns->ops[i] == CODEC_OP__NOTES))
+		if (unlikely(columns->ops[i] == CODEC_OP__NOTES)) {
 			err = decoder__notes(decoder);
-		else
-			err = decode_op(decoder, &event, columns->ops[i], at);
+			continue;
+		}
+		err = decode_op(decoder, &event, columns->ops[i], at);
+		decoder->model.cpus[event.cpu].coverage = CODEC_COVERAGE__ON;
 	}
 
 	for (int i = 0; !err && i < SEGMENT_COLUMN__NR; i++) {

@@ -171,9 +171,10 @@ static noinline int encode_rare(struct encoder *encoder, const struct sched_even
 static noinline void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
 {
 	encoder->model.cpus[cpu].curr = curr;
+	encoder__note_cpu(encoder, cpu);
+	/* The decoder infers this from the event, and not before it. */
 	encoder->model.cpus[cpu].coverage = CODEC_COVERAGE__ON;
 	encoder->nr_cpus = max(encoder->nr_cpus, cpu + 1);
-	encoder__note_cpu(encoder, cpu);
 }
 
 static int encoder__event(struct sched_sink *sink, const struct sched_event *event)
