@@ -8,10 +8,11 @@
  *	sched:sched_waking		sched:sched_process_exit
  *	sched:sched_wakeup		task:task_newtask, task:task_rename
  *	sched:sched_wakeup_new		signal:signal_deliver
- *	sched:sched_migrate_task	schedmon:coverage (in dumps)
+ *	sched:sched_migrate_task	schedmon:* (in dumps)
  *
  * and the records COMM, FORK, EXIT, MMAP, MMAP2, CGROUP, LOST, SWITCH and
- * SWITCH_CPU_WIDE. The last two count only where sched_switch is missing.
+ * SWITCH_CPU_WIDE. The last two count only where sched_switch is missing,
+ * and mappings only where samples have callchains.
  *
  * What comes out names tasks by the ids that the tracepoints use, even if the
  * recorder ran in a PID namespace, and has each wakeup once.
@@ -27,14 +28,16 @@ struct sched_decoder;
 struct sched_sink;
 union perf_event;
 
+#define SCHED_CPU_UNKNOWN	((u32)-1)
+
 /*
  * @evlist must be complete, and outlive the decoder. Its samples need TID and
  * TIME, and tracepoints RAW; the rest is optional. Without ID or IDENTIFIER
  * all evsels must have one sample_type. With them, evlist__id2evsel() must
  * know an id by the time that a record has it.
  *
- * @swapped: the records are from a machine of the other byte order, and perf's
- * session has swapped them. Returns 0, or a negative errno that is reported.
+ * @swapped: the records are from a machine of the other byte order, and only
+ * their headers have been swapped. Returns 0, or a negative errno that is reported.
  */
 int sched_decoder__new(struct evlist *evlist, bool swapped, struct sched_decoder **decoder);
 void sched_decoder__delete(struct sched_decoder *decoder);
@@ -42,8 +45,14 @@ void sched_decoder__delete(struct sched_decoder *decoder);
 /* What the events can tell: enum sched_feature, short of ALL_TASKS. */
 u32 sched_decoder__features(const struct sched_decoder *decoder);
 
-/* The time to order @record by, or 0 if it has none: decode such a one at once. */
-u64 sched_decoder__time(struct sched_decoder *decoder, const union perf_event *record);
+/*
+ * Says that the events follow tasks, not CPUs. The kernel then reports a wakeup
+ * twice if it traces both tasks. Returns 0 or -ENOMEM, reported.
+ */
+int sched_decoder__set_per_task(struct sched_decoder *decoder);
+
+/* The tracepoints' id for @local of the recorder's namespace: unknown until a sample shows it. */
+s32 sched_decoder__global_id(struct sched_decoder *decoder, s32 local);
 
 /*
  * Gives @sink the events that @record stands for, which may be none. Records

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Samples to events. Everything that takes @swapped is inlined twice, so the
+ * native copy has no trace of the other byte order.
+ */
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <linux/bitops.h>
+#include <linux/kernel.h>
+#include "util/event.h"
+#include "decoder.h"
+
+/* Of common_flags. An NMI sets HARDIRQ too. */
+#define TRACE_FLAG_HARDIRQ	0x08
+#define TRACE_FLAG_SOFTIRQ	0x10
+
+/* A sample whose sizes have been checked. */
+struct sample {
+	struct record_id	id;
+	const u64		*callchain;
+	/* At least the format's raw_size, if the format has_raw. */
+	const char		*raw;
+	u32			raw_size;
+};
+
+/* Steps over a count, more words up to @header_size, and that many items. */
+static __always_inline bool skip_array(const char **at, const char *end, size_t header_size,
+				       size_t item_size, bool swapped)
+{
+	u64 nr;
+
+	if (end - *at < (ptrdiff_t)header_size)
+		return false;
+	nr = load64(*at, swapped);
+	*at += header_size;
+	if (nr > USHRT_MAX || nr * item_size > (size_t)(end - *at))
+		return false;
+	*at += nr * item_size;
+	return true;
+}
+
+static __always_inline bool sample__parse(struct sample *sample, struct sched_decoder *decoder,
+					  const union perf_event *record, bool swapped)
+{
+	const char *at = (const char *)record, *end = at + record->header.size;
+	const struct record_format *format;
+
+	if (unlikely(!sched_decoder__sample_id(decoder, record, &sample->id, swapped)))
+		return false;
+	format = sample->id.format;
+	at += format->sample.size;
+	if (unlikely(format->group_header_size) &&
+	    !skip_array(&at, end, format->group_header_size, format->group_member_size, swapped))
+		return false;
+	if (format->has_callchain) {
+		sample->callchain = (const u64 *)at;
+		if (!skip_array(&at, end, sizeof(u64), sizeof(u64), swapped))
+			return false;
+	}
+	if (unlikely(!format->has_raw))
+		return end - at >= format->cgroup;
+
+	if (unlikely(end - at < (ptrdiff_t)sizeof(u64)))
+		return false;
+	sample->raw_size = load32(at, swapped);
+	sample->raw = at + sizeof(u32);
+	if (!format->sample.id) {
+		u16 type = *(const u16 *)sample->raw;
+		const struct format_slot *slot = sched_decoder__slot(decoder,
+								     swapped ? bswap_16(type) : type);
+
+		if (unlikely(!slot))
+			return false;
+		format = slot->format;
+		sample->id.format = format;
+	}
+	return sample->raw_size >= format->raw_size &&
+	       (u64)sample->raw_size + format->cgroup <= (u64)(end - sample->raw);
+}
+
+static __always_inline s32 sample__int(const struct sample *sample, enum raw_field field,
+				       bool swapped)
+{
+	return load32(sample->raw + sample->id.format->fields[field].offset, swapped);
+}
+
+static __always_inline s32 sample__int_or(const struct sample *sample, enum raw_field field,
+					  s32 missing, bool swapped)
+{
+	return sample->id.format->fields[field].offset ? sample__int(sample, field, swapped) : missing;
+}
+
+/* @location has the string's size above its offset. It is copied so that all 16 bytes exist. */
+static noinline const char *copy_comm(char *copy, const char *raw, u32 raw_size, u32 location)
+{
+	u32 offset = location & 0xffff, size = location >> 16;
+
+	if (offset + size > raw_size)
+		return NULL;
+	memset(copy, 0, SCHED_COMM_LEN);
+	return memcpy(copy, raw + offset, min_t(u32, size, SCHED_COMM_LEN - 1));
+}
+
+static __always_inline const char *sample__comm(const struct sample *sample, enum raw_field field,
+						struct sched_decoder *decoder, bool swapped)
+{
+	const struct raw_location *location = &sample->id.format->fields[field];
+
+	if (unlikely(location->dynamic))
+		return copy_comm(decoder->comms[field == RAW__TASK_COMM], sample->raw,
+				 sample->raw_size, sample__int(sample, field, swapped));
+	return location->offset ? sample->raw + location->offset : NULL;
+}
+
+static __always_inline struct sched_actor sample__actor(const struct sample *sample,
+							enum raw_field comm,
+							struct sched_decoder *decoder, bool swapped)
+{
+	return (struct sched_actor) {
+		.tid	= sample__int_or(sample, comm + 1, SCHED_ID_UNKNOWN, swapped),
+		.tgid	= SCHED_ID_UNKNOWN,
+		.prio	= sample__int_or(sample, comm + 2, SCHED_PRIO_UNKNOWN, swapped),
+		.comm	= sample__comm(sample, comm, decoder, swapped),
+	};
+}
+
+static __always_inline u8 sample__context(const struct sample *sample)
+{
+	u16 offset = sample->id.format->fields[RAW__FLAGS].offset;
+	u8 flags = offset ? sample->raw[offset] : 0;
+
+	if (flags & TRACE_FLAG_HARDIRQ)
+		return SCHED_CONTEXT__HARDIRQ;
+	return flags & TRACE_FLAG_SOFTIRQ ? SCHED_CONTEXT__SOFTIRQ : SCHED_CONTEXT__TASK;
+}
+
+static __always_inline const struct ip_callchain *
+sample__callchain(const struct sample *sample, struct sched_decoder *decoder, bool swapped)
+{
+	const u64 *words = sample->callchain;
+
+	if (!words || !words[0])
+		return NULL;
+	if (swapped) {
+		for (u64 i = 0; i <= bswap_64(words[0]); i++)
+			decoder->scratch[i] = bswap_64(words[i]);
+		words = decoder->scratch;
+	}
+	return (const struct ip_callchain *)words;
+}
+
+static __always_inline void set_state(struct sched_event *event, const struct record_format *format,
+				      u32 state)
+{
+	/* With the top bit set, no state at all looks like a bit that has no letter. */
+	char letter = format->states[__builtin_ctz(state | 1U << 31)];
+
+	event->sw.state = letter ?: 'R';
+	event->sw.preempted = state && !letter;
+	if (unlikely(state & format->noload_state) && letter == 'D')
+		event->sw.state = 'I';
+}
+
+static bool dumps_core(s32 signal)
+{
+	return signal == SIGQUIT || signal == SIGILL || signal == SIGTRAP || signal == SIGABRT ||
+	       signal == SIGBUS || signal == SIGFPE || signal == SIGSEGV || signal == SIGXCPU ||
+	       signal == SIGXFSZ || signal == SIGSYS;
+}
+
+/* What filling in an event can come to, besides a negative errno. */
+enum { DELIVER, DROP };
+
+static int fill_rename(struct sched_event *event, const struct sched_decoder *decoder, s32 local_tid)
+{
+	event->type = SCHED_EVENT__RENAME;
+	if (event->task.tid == SCHED_ID_UNKNOWN)
+		event->task.tid = event->curr.tid;
+	/* A COMM record follows, and tells an exec apart, unless the task is out of its sight. */
+	return decoder->has_comm_records && local_tid > 0 ? DROP : DELIVER;
+}
+
+/* The kinds other than switches and wakeups. */
+static noinline int fill_rare(struct sched_event *event, const struct sched_decoder *decoder,
+			      struct record_id id, u32 arg0, u32 arg1)
+{
+	switch (id.format->kind) {
+	case SAMPLE_KIND__MIGRATE:
+		event->type = SCHED_EVENT__MIGRATE;
+		event->migrate.orig_cpu = arg0;
+		event->migrate.dest_cpu = arg1;
+		return arg0 < SCHED_CPU_LIMIT && arg1 < SCHED_CPU_LIMIT ? DELIVER : -EBADMSG;
+	case SAMPLE_KIND__NEWTASK:
+		event->task.tgid = arg0 & CLONE_THREAD ? event->curr.tgid : event->task.tid;
+		fallthrough;
+	case SAMPLE_KIND__FORK:
+		event->type = SCHED_EVENT__FORK;
+		return DELIVER;
+	case SAMPLE_KIND__RENAME:
+		return fill_rename(event, decoder, id.tid);
+	case SAMPLE_KIND__EXIT:
+		event->type = SCHED_EVENT__EXIT;
+		return DELIVER;
+	case SAMPLE_KIND__SIGNAL:
+		event->type = SCHED_EVENT__CRASH;
+		event->task = event->curr;
+		event->crash.signal = arg0;
+		/* SIG_DFL is 0. */
+		return !arg1 && dumps_core(arg0) ? DELIVER : DROP;
+	case SAMPLE_KIND__COVERAGE:
+		event->type = arg0 ? SCHED_EVENT__CPU_ON : SCHED_EVENT__CPU_OFF;
+		event->off.reason = arg1;
+		return arg1 < SCHED_OFF__NR_REASONS ? DELIVER : -EBADMSG;
+	default:
+		event->type = SCHED_EVENT__RUNNING;
+		if (!id.format->has_raw)
+			event->curr.tid = task_ids__global(&decoder->ids, id.tid);
+		return event->curr.tid == SCHED_ID_UNKNOWN ? DROP : DELIVER;
+	}
+}
+
+/*
+ * Per-task events see a wakeup once through the waker and once through the
+ * wakee. If both are traced, the copies always come as a pair on one CPU.
+ */
+static noinline int drop_second_wakeup(struct sched_decoder *decoder,
+				       const struct sched_event *event)
+{
+	s32 waker = event->curr.tid, wakee = event->task.tid;
+	struct decoder_cpu *cpu;
+
+	if (waker <= 0 || wakee <= 0)
+		return DELIVER;
+	if (event->type == SCHED_EVENT__SWITCH)
+		__set_bit(waker, decoder->traced);
+	if (event->type != SCHED_EVENT__WAKEUP && event->type != SCHED_EVENT__WAKEUP_NEW)
+		return DELIVER;
+
+	cpu = sched_decoder__cpu(decoder, event->cpu);
+	if (!cpu)
+		return -ENOMEM;
+	if (cpu->waker == waker && cpu->wakee == wakee && waker != wakee &&
+	    test_bit(waker, decoder->traced) && test_bit(wakee, decoder->traced)) {
+		cpu->wakee = 0;
+		return DROP;
+	}
+	cpu->waker = waker;
+	cpu->wakee = wakee;
+	return DELIVER;
+}
+
+static int learn_id(struct sched_decoder *decoder, s32 local, s32 global, u64 time_ns,
+		    bool newborn, struct sched_sink *sink)
+{
+	if (local <= 0 || !tid_is_valid(local) || global <= 0 || decoder->ids.global[local] == global)
+		return 0;
+	decoder->ids.global[local] = global;
+	return sched_decoder__release(decoder, local, time_ns, newborn, sink);
+}
+
+/* Learns what a sample tells of the ids, and decodes the records that were waiting for that. */
+static noinline int learn_ids(struct sched_decoder *decoder, struct record_id id,
+			      const struct sched_event *event, struct sched_sink *sink)
+{
+	struct pending_fork *fork = &decoder->forks[(u32)id.tid % ARRAY_SIZE(decoder->forks)];
+	u8 kind = id.format->kind;
+	int err;
+
+	if (decoder->ids.space == ID_SPACE__UNKNOWN &&
+	    task_ids__probe(&decoder->ids, id.tid, event->curr.tid))
+		return sched_decoder__out_of_memory();
+	if (decoder->ids.space == ID_SPACE__UNKNOWN)
+		return 0;
+
+	decoder->ids_need_care = decoder->ids.space == ID_SPACE__NESTED;
+	err = sched_decoder__release(decoder, TASK_IDS_ANY, id.time_ns, true, sink);
+	if (err || !decoder->ids_need_care)
+		return err;
+	err = learn_id(decoder, id.tid, event->curr.tid, id.time_ns, false, sink);
+	if (err || fork->parent != id.tid ||
+	    (kind != SAMPLE_KIND__NEWTASK && kind != SAMPLE_KIND__FORK &&
+	     kind != SAMPLE_KIND__WAKEUP_NEW))
+		return err;
+	fork->parent = SCHED_ID_UNKNOWN;
+	return learn_id(decoder, fork->child, event->task.tid, id.time_ns, true, sink);
+}
+
+static __always_inline int fill_kind(struct sched_event *event, const struct sample *sample,
+				     struct sched_decoder *decoder, bool swapped)
+{
+	const struct record_format *format = sample->id.format;
+	u32 arg0 = sample__int_or(sample, RAW__ARG0, -1, swapped);
+
+	if (format->kind == SAMPLE_KIND__SWITCH) {
+		event->type = SCHED_EVENT__SWITCH;
+		set_state(event, format, arg0);
+		return DELIVER;
+	}
+	if (unlikely(format->kind > SAMPLE_KIND__WAKEUP_NEW))
+		return fill_rare(event, decoder, sample->id, arg0,
+				 sample__int_or(sample, RAW__ARG1, 0, swapped));
+
+	event->type = format->kind == SAMPLE_KIND__WAKEUP_NEW ? SCHED_EVENT__WAKEUP_NEW :
+								SCHED_EVENT__WAKEUP;
+	event->wakeup.target_cpu = arg0 < SCHED_CPU_LIMIT ? (s32)arg0 : -1;
+	return DELIVER;
+}
+
+static __always_inline bool tid_is_valid_or_unknown(s32 tid)
+{
+	return (u32)tid + 1 <= SCHED_TID_LIMIT;
+}
+
+static __always_inline int decode_sample(struct sched_decoder *decoder,
+					 const union perf_event *record, u32 cpu,
+					 struct sched_sink *sink, bool swapped)
+{
+	struct sample sample = { .id.cpu = cpu };
+	const struct record_format *format;
+	struct sched_event event;
+	int ret;
+
+	if (unlikely(!sample__parse(&sample, decoder, record, swapped)))
+		return -EBADMSG;
+	format = sample.id.format;
+	if (unlikely(format->kind == SAMPLE_KIND__IGNORED))
+		return 0;
+
+	event = (struct sched_event) {
+		.time_ns	= sample.id.time_ns,
+		.cpu		= sample.id.cpu,
+		.context	= sample__context(&sample),
+		.curr		= sample__actor(&sample, RAW__CURR_COMM, decoder, swapped),
+		.task		= sample__actor(&sample, RAW__TASK_COMM, decoder, swapped),
+		.cgroup		= format->cgroup ? load64((const char *)record + record->header.size -
+							  format->cgroup, swapped) : 0,
+	};
+	if (unlikely(event.cpu >= SCHED_CPU_LIMIT))
+		return event.cpu == SCHED_CPU_UNKNOWN && format->kind == SAMPLE_KIND__OTHER ?
+		       0 : -EBADMSG;
+	if (unlikely(!tid_is_valid_or_unknown(event.curr.tid) ||
+		     !tid_is_valid_or_unknown(event.task.tid)))
+		return -EBADMSG;
+
+	if (unlikely(decoder->ids_need_care)) {
+		ret = learn_ids(decoder, sample.id, &event, sink);
+		if (ret)
+			return ret;
+		event.curr.tgid = task_ids__global(&decoder->ids, sample.id.pid);
+	} else if (likely(tid_is_valid(sample.id.pid))) {
+		event.curr.tgid = sample.id.pid;
+	}
+	event.callchain = sample__callchain(&sample, decoder, swapped);
+
+	ret = fill_kind(&event, &sample, decoder, swapped);
+	if (unlikely(decoder->traced) && ret == DELIVER)
+		ret = drop_second_wakeup(decoder, &event);
+	if (unlikely(ret != DELIVER))
+		return ret == DROP ? 0 : ret;
+	return sink->event(sink, &event);
+}
+
+static noinline int decode_swapped_sample(struct sched_decoder *decoder,
+					  const union perf_event *record, u32 cpu,
+					  struct sched_sink *sink)
+{
+	return decode_sample(decoder, record, cpu, sink, true);
+}
+
+int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event *record, u32 cpu,
+			  struct sched_sink *sink)
+{
+	if (unlikely(decoder->swapped))
+		return decode_swapped_sample(decoder, record, cpu, sink);
+	return decode_sample(decoder, record, cpu, sink, false);
+}
+
+int sched_decoder__probe(struct sched_decoder *decoder, const union perf_event *record)
+{
+	struct sample sample = {};
+	s32 global;
+
+	if (!sample__parse(&sample, decoder, record, decoder->swapped))
+		return 0;
+	global = sample__int_or(&sample, RAW__CURR_PID, SCHED_ID_UNKNOWN, decoder->swapped);
+	return task_ids__probe(&decoder->ids, sample.id.tid, global) ?
+	       sched_decoder__out_of_memory() : 0;
+}
