@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting the decoder up, and finding the format of a record. */
+/* First, because <signal.h> makes a macro of the name of one of its members. */
+#include "data-tracepoints.h"
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +13,6 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "data-tracepoints.h"
 #include "decoder.h"
 
 /* The kernel hands out ids in sequence, so as many slots as ids seldom collide. */

@@ -9,12 +9,17 @@
 
 #include <linux/types.h>
 
+struct evsel;
+struct machine;
 struct sched_event;
 struct sched_stack;
 struct sched_stacks;
+union perf_event;
 
 /* For events from the running kernel. NULL if out of memory. */
 struct sched_stacks *sched_stacks__new(void);
+/* For a recording, whose @machine must outlive them. A MAP without a process is the kernel's. */
+struct sched_stacks *sched_stacks__new_on(struct machine *machine);
 void sched_stacks__delete(struct sched_stacks *stacks);
 
 /*
@@ -25,9 +30,16 @@ int sched_stacks__event(struct sched_stacks *stacks, const struct sched_event *e
 
 /*
  * @event->callchain in the address space of @event->curr.tgid, less the
- * scheduler's own frames. NULL if there is no callchain or no memory.
+ * scheduler's own frames. As in stock timehist, two frames beyond @max_frames
+ * make up for those. Frames are functions: one that resolves has the address
+ * of its symbol. NULL if there is no callchain or no memory.
  */
 const struct sched_stack *sched_stacks__resolve(struct sched_stacks *stacks,
 						const struct sched_event *event, u32 max_frames);
+
+/* The same for an event from @sample, which holds a copy of the user's stack to unwind. */
+const struct sched_stack *sched_stacks__unwind(struct sched_stacks *stacks,
+					       const struct sched_event *event, u32 max_frames,
+					       struct evsel *evsel, union perf_event *sample);
 
 #endif /* __PERF_TIMEHIST_STACKS_H */

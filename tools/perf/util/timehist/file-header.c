@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+#include <linux/string.h>
+#include "util/data.h"
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/session.h"
+#include "util/session-scan.h"
+#include "data-note.h"
+#include "decoder.h"
+#include "file-header.h"
+
+static bool attr_is_sound(const union perf_event *record, bool swapped)
+{
+	size_t room = record->header.size - sizeof(record->header);
+	u32 size = room < PERF_ATTR_SIZE_VER0 ? 0 : load32(&record->attr.attr.size, swapped);
+
+	return size >= PERF_ATTR_SIZE_VER0 && size <= room && !(room % sizeof(u64));
+}
+
+/* Whether perf can be trusted with @record, and needs to see it. */
+static bool is_for_session(struct perf_session *session, const union perf_event *record)
+{
+	bool swapped = session->header.needs_swap, pipe = perf_data__is_pipe(session->data);
+	size_t size = record->header.size;
+
+	switch (record->header.type) {
+	case PERF_RECORD_HEADER_ATTR:
+		return pipe && attr_is_sound(record, swapped);
+	case PERF_RECORD_HEADER_TRACING_DATA:
+		return pipe && size >= sizeof(record->header) + sizeof(record->tracing_data.size);
+	case PERF_RECORD_HEADER_BUILD_ID:
+		return size > sizeof(record->build_id) && !((const char *)record)[size - 1];
+	case PERF_RECORD_HEADER_FEATURE:
+		return pipe && size >= sizeof(record->feat) &&
+		       session_scan__wants_feature(load64(&record->feat.feat_id, swapped));
+	case PERF_RECORD_ID_INDEX:
+		return size >= sizeof(record->id_index) && !(size % sizeof(u64));
+	default:
+		return false;
+	}
+}
+
+/* The first thread is -1 if the events were opened on CPUs. */
+static enum file_scope stated_scope(const union perf_event *record, bool swapped)
+{
+	const struct perf_record_thread_map *map = &record->thread_map;
+
+	if (record->header.size < sizeof(*map) + sizeof(*map->entries))
+		return FILE_SCOPE__UNSTATED;
+	return (s32)load64(&map->entries[0].pid, swapped) == -1 ? FILE_SCOPE__CPUS : FILE_SCOPE__TASKS;
+}
+
+s64 file_header__record(struct perf_session *session, union perf_event *record, u64 offset,
+			enum file_scope *scope)
+{
+	bool swapped = session->header.needs_swap;
+	u32 type = record->header.type;
+	s64 ret;
+
+	if (type == PERF_RECORD_THREAD_MAP)
+		*scope = stated_scope(record, swapped);
+	if (!is_for_session(session, record))
+		return type == PERF_RECORD_HEADER_ATTR && perf_data__is_pipe(session->data) ?
+		       -EBADMSG : 0;
+
+	/* perf has no swap for this record, only for what is in it. */
+	if (type == PERF_RECORD_HEADER_FEATURE)
+		record->feat.feat_id = load64(&record->feat.feat_id, swapped);
+	ret = perf_session__process_event(session, record, offset, session->data->path);
+	return ret < 0 ? -EBADMSG : ret;
+}
+
+static bool has_option(const struct perf_env *env, char letter, const char *name)
+{
+	for (int i = 0; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
+		const char *word = env->cmdline_argv[i];
+
+		if ((word[0] == '-' && word[1] == letter) || strstarts(word, name))
+			return true;
+	}
+	return false;
+}
+
+static bool covers_all_tasks(struct perf_session *session, enum file_scope scope)
+{
+	const struct perf_env *env = &session->header.env;
+	struct evsel *evsel;
+
+	if (scope != FILE_SCOPE__UNSTATED)
+		return scope == FILE_SCOPE__CPUS;
+	/* A dump, or a recording from before perf wrote its map of threads. */
+	evlist__for_each_entry(session->evlist, evsel) {
+		if (evsel__name_is(evsel, "schedmon:coverage"))
+			return !evsel->core.attr.inherit;
+	}
+	return !evlist__first(session->evlist)->core.attr.enable_on_exec &&
+	       !has_option(env, 'p', "--pid") && !has_option(env, 't', "--tid");
+}
+
+void file_header__describe(struct perf_session *session, enum file_scope scope,
+			   struct sched_source_info *info)
+{
+	const struct perf_env *env = &session->header.env;
+
+	if (covers_all_tasks(session, scope))
+		info->features |= SCHED_FEATURE__ALL_TASKS;
+	info->nr_cpus = min_t(u32, env->nr_cpus_avail, SCHED_CPU_LIMIT);
+	info->nr_cpus_online = min_t(u32, env->nr_cpus_online, SCHED_CPU_LIMIT);
+	info->hostname = env->hostname;
+	info->release = env->os_release;
+	if (env->clock.enabled) {
+		info->clock_ns = env->clock.clockid_ns;
+		info->wall_ns = env->clock.tod_ns;
+	}
+	data_note__read(env, info);
+}

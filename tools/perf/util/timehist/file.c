@@ -1,0 +1,396 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A record is looked at twice. As it is read, its id and time decide whether it
+ * is queued at all. When the queue delivers it, it is decoded.
+ *
+ * Records without a time, which describe what existed before the recording,
+ * are queued with the earliest time there is. So the sink begins only when
+ * the recording has described itself, and the first samples have been seen.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <linux/err.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include "util/callchain.h"
+#include "util/data.h"
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/machine.h"
+#include "util/session.h"
+#include "util/session-scan.h"
+#include "util/tool.h"
+#include "decoder.h"
+#include "file.h"
+#include "file-header.h"
+#include "stacks.h"
+
+#define TIMELESS		1
+/* Other samples are kept to show that a CPU is busy, if it has been quiet for this long. */
+#define RUNNING_PERIOD_NS	1000000
+/* A record of ours, which only the queue sees: a CPU's events break off here. */
+#define RECORD_CUT		0
+
+struct file_cpu {
+	u64		last_ns;
+	/* Until then its undecoded samples tell nothing new. */
+	u64		quiet_ns;
+	const char	*path;
+};
+
+struct sched_file {
+	struct sched_source	source;
+	struct session_scan	scan;
+	struct perf_tool	tool;
+	struct perf_data	data;
+	struct perf_session	*session;
+	struct sched_decoder	*decoder;
+	enum file_scope		scope;
+	/* The caller's sink, and the one that the decoder feeds: that, or @stacks_sink. */
+	struct sched_sink	*sink;
+	struct sched_sink	*decoded;
+	struct sched_sink	stacks_sink;
+	struct sched_stacks	*stacks;
+	/* The record being delivered. */
+	union perf_event	*record;
+	struct file_cpu		cpus[SCHED_CPU_LIMIT];
+};
+
+static bool has_switch_records(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->core.attr.context_switch)
+			return true;
+	}
+	return false;
+}
+
+static int sched_file__new_decoder(struct sched_file *file)
+{
+	struct perf_session *session = file->session;
+	int err = sched_decoder__new(session->evlist, session->header.needs_swap, &file->decoder);
+
+	if (err || sched_decoder__has(file->decoder, SAMPLE_KIND__SWITCH) ||
+	    has_switch_records(session->evlist))
+		return err;
+	pr_err("No sched_switch events found. Have you run 'perf sched record'?\n");
+	pr_err("Without privileges, 'perf record --switch-events --sample-cpu' will do.\n");
+	return -ENODATA;
+}
+
+static __always_inline int sched_file__queue(struct sched_file *file, union perf_event *record,
+					     u64 time_ns, u64 offset)
+{
+	struct ordered_events *queue = &file->session->ordered_events;
+	int err;
+
+	if (file->scan.transient)
+		err = ordered_events__queue(queue, record, time_ns, offset, file->scan.path);
+	else
+		err = ordered_events__borrow(queue, record, time_ns, offset, file->scan.path);
+	if (unlikely(err == -ENOMEM))
+		return sched_decoder__out_of_memory();
+	return unlikely(err == -ETIME) ? -EBADMSG : err;
+}
+
+static __always_inline int sched_file__read_sample(struct sched_file *file, union perf_event *record,
+						   u64 offset, bool swapped)
+{
+	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
+	struct file_cpu *cpu;
+
+	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped)))
+		return -EBADMSG;
+	if (unlikely(id.format->kind == SAMPLE_KIND__IGNORED))
+		return 0;
+	if (unlikely(id.cpu >= SCHED_CPU_LIMIT))
+		return id.format->kind == SAMPLE_KIND__OTHER && !id.format->sample.cpu ? 0 : -EBADMSG;
+
+	cpu = &file->cpus[id.cpu];
+	cpu->last_ns = id.time_ns;
+	file->scan.time_ns = id.time_ns;
+	file->scan.cpu = id.cpu;
+	if (id.format->kind == SAMPLE_KIND__OTHER && id.time_ns < cpu->quiet_ns) {
+		ordered_events__skip(&file->session->ordered_events, id.time_ns);
+		return 0;
+	}
+	cpu->quiet_ns = id.time_ns + RUNNING_PERIOD_NS;
+	cpu->path = file->scan.path;
+	return sched_file__queue(file, record, id.time_ns, offset);
+}
+
+static int sched_file__read_sideband(struct sched_file *file, union perf_event *record, u64 offset)
+{
+	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
+
+	if (!sched_decoder__knows(record->header.type) && record->header.type != PERF_RECORD_KSYMBOL)
+		return 0;
+	if (!sched_decoder__record_id(file->decoder, record, &id))
+		return -EBADMSG;
+	if (id.time_ns) {
+		file->scan.time_ns = id.time_ns;
+		if (id.cpu < SCHED_CPU_LIMIT) {
+			file->scan.cpu = id.cpu;
+			file->cpus[id.cpu].last_ns = id.time_ns;
+			file->cpus[id.cpu].path = file->scan.path;
+			if (record->header.type == PERF_RECORD_LOST)
+				file->cpus[id.cpu].quiet_ns = 0;
+		}
+	}
+	return sched_file__queue(file, record, id.time_ns ?: TIMELESS, offset);
+}
+
+/* For -D. perf parses and swaps in place, so it gets a copy. */
+static void sched_file__dump(struct sched_file *file, const union perf_event *record, u64 offset)
+{
+	u64 *copy = calloc(1, USHRT_MAX + sizeof(union perf_event));
+
+	if (copy && record->header.type < PERF_RECORD_HEADER_MAX)
+		perf_session__process_event(file->session, memcpy(copy, record, record->header.size),
+					    offset, file->scan.path);
+	free(copy);
+}
+
+static int sched_file__read_own_record(struct sched_file *file, union perf_event *record, u64 offset)
+{
+	s64 ret;
+
+	/* The decoder has taken the events as they were. */
+	if (file->decoder && (record->header.type == PERF_RECORD_HEADER_ATTR ||
+			      record->header.type == PERF_RECORD_HEADER_TRACING_DATA))
+		return -EBADMSG;
+	ret = file_header__record(file->session, record, offset, &file->scope);
+	if (ret > 0)
+		file->scan.extra_bytes = ret;
+	return min_t(s64, ret, 0);
+}
+
+static noinline int sched_file__read_any(struct session_scan *scan, union perf_event *record,
+					 u64 offset);
+
+/* Takes over from sched_file__read_any() once samples are all that needs care. */
+static int sched_file__read_plain(struct session_scan *scan, union perf_event *record, u64 offset)
+{
+	struct sched_file *file = container_of(scan, struct sched_file, scan);
+
+	if (unlikely(record->header.type != PERF_RECORD_SAMPLE))
+		return sched_file__read_any(scan, record, offset);
+	return sched_file__read_sample(file, record, offset, false);
+}
+
+static noinline int sched_file__read_any(struct session_scan *scan, union perf_event *record,
+					 u64 offset)
+{
+	struct sched_file *file = container_of(scan, struct sched_file, scan);
+	int err;
+
+	if (record->header.type >= PERF_RECORD_USER_TYPE_START)
+		return sched_file__read_own_record(file, record, offset);
+	err = file->decoder ? 0 : sched_file__new_decoder(file);
+	if (err)
+		return err;
+	if (dump_trace)
+		sched_file__dump(file, record, offset);
+	if (record->header.type != PERF_RECORD_SAMPLE)
+		return sched_file__read_sideband(file, record, offset);
+
+	if (file->decoder->ids.space == ID_SPACE__UNKNOWN)
+		err = sched_decoder__probe(file->decoder, record);
+	else if (!file->decoder->swapped && !dump_trace)
+		scan->record = sched_file__read_plain;
+	return err ?: sched_file__read_sample(file, record, offset, file->decoder->swapped);
+}
+
+/* Without this, a CPU whose last events are missing would seem to have stopped switching. */
+static int sched_file__cut(struct session_scan *scan)
+{
+	struct sched_file *file = container_of(scan, struct sched_file, scan);
+	struct ordered_events *queue = &file->session->ordered_events;
+
+	for (u32 i = 0; i < SCHED_CPU_LIMIT; i++) {
+		union perf_event record = { .header = { RECORD_CUT, i, sizeof(record.header) } };
+		u64 time_ns = max(file->cpus[i].last_ns, queue->last_flush);
+
+		if (file->cpus[i].path == scan->path &&
+		    ordered_events__queue(queue, &record, time_ns, 0, scan->path) == -ENOMEM)
+			return sched_decoder__out_of_memory();
+	}
+	return 0;
+}
+
+static int sched_file__follow_stacks(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct sched_file *file = container_of(sink, struct sched_file, stacks_sink);
+
+	if (event->type >= SCHED_EVENT__FORK && sched_stacks__event(file->stacks, event))
+		return sched_decoder__out_of_memory();
+	if (event->type == SCHED_EVENT__MAP && event->task.tgid == SCHED_ID_UNKNOWN)
+		return 0;
+	return file->sink->event(file->sink, event);
+}
+
+static const struct sched_stack *sched_file__stack(struct sched_source *source,
+						   const struct sched_event *event, u32 max_frames)
+{
+	struct sched_file *file = container_of(source, struct sched_file, source);
+	struct record_id id = {};
+
+	if (!event->callchain)
+		return NULL;
+	if (dwarf_callchain_users && sched_decoder__sample_id(file->decoder, file->record, &id, false))
+		return sched_stacks__unwind(file->stacks, event, max_frames, id.format->evsel,
+					    file->record);
+	return sched_stacks__resolve(file->stacks, event, max_frames);
+}
+
+static int sched_file__begin(struct sched_file *file)
+{
+	struct sched_source_info *info = &file->source.info;
+	struct perf_session *session = file->session;
+
+	info->features = sched_decoder__features(file->decoder);
+	file_header__describe(session, file->scope, info);
+	if (!(info->features & SCHED_FEATURE__ALL_TASKS) && sched_decoder__set_per_task(file->decoder))
+		return -ENOMEM;
+
+	file->decoded = file->sink;
+	if (info->features & SCHED_FEATURE__STACKS) {
+		file->stacks = sched_stacks__new_on(&session->machines.host);
+		if (!file->stacks)
+			return sched_decoder__out_of_memory();
+		file->decoded = &file->stacks_sink;
+		dwarf_callchain_users = !session->header.needs_swap &&
+			__evlist__combined_sample_type(session->evlist) & PERF_SAMPLE_STACK_USER;
+	}
+	return sched_sink__begin(file->sink, &file->source);
+}
+
+/* BPF programs and trampolines come and go, and can be on a stack. */
+static void sched_file__kernel_symbol(struct sched_file *file, union perf_event *record)
+{
+	size_t fixed = offsetof(struct perf_record_ksymbol, name);
+
+	if (file->stacks && !file->decoder->swapped && record->header.size > fixed &&
+	    memchr(record->ksymbol.name, 0, record->header.size - fixed) &&
+	    record->ksymbol.ksym_type == PERF_RECORD_KSYMBOL_TYPE_BPF)
+		machine__process_ksymbol(&file->session->machines.host, record, NULL);
+}
+
+static noinline int sched_file__deliver_other(struct sched_file *file, struct ordered_event *queued)
+{
+	union perf_event *record = queued->event;
+
+	if (record->header.type == RECORD_CUT)
+		return file->sink->event(file->sink, &(struct sched_event) {
+			.time_ns	= queued->timestamp,
+			.cpu		= record->header.misc,
+			.type		= SCHED_EVENT__CPU_OFF,
+			.curr		= SCHED_ACTOR_UNKNOWN,
+			.task		= SCHED_ACTOR_UNKNOWN,
+			.off.reason	= SCHED_OFF__UNREADABLE,
+		});
+	if (record->header.type == PERF_RECORD_KSYMBOL)
+		sched_file__kernel_symbol(file, record);
+	return sched_decoder__sideband(file->decoder, record, SCHED_CPU_UNKNOWN, file->decoded);
+}
+
+static int sched_file__deliver(struct ordered_events *queue, struct ordered_event *queued)
+{
+	struct sched_file *file = queue->data;
+	int err = likely(file->decoded) ? 0 : sched_file__begin(file);
+
+	if (unlikely(err))
+		return err;
+	file->record = queued->event;
+	if (likely(queued->event->header.type == PERF_RECORD_SAMPLE))
+		err = sched_decoder__sample(file->decoder, queued->event, SCHED_CPU_UNKNOWN,
+					    file->decoded);
+	else
+		err = sched_file__deliver_other(file, queued);
+	if (likely(err != -EBADMSG))
+		return err;
+	session_scan__bad_record(&file->scan, queued->file_path, queued->file_offset);
+	return 0;
+}
+
+static int sched_file__read(struct sched_source *source, struct sched_sink *sink)
+{
+	struct sched_file *file = container_of(source, struct sched_file, source);
+	struct ordered_events *queue = &file->session->ordered_events;
+	int err;
+
+	file->sink = sink;
+	file->scan.progress_fd = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO) ? STDERR_FILENO : -1;
+	ordered_events__init(queue, sched_file__deliver, file);
+	ordered_events__set_copy_on_queue(queue, true);
+
+	err = session_scan__process(&file->scan, file->session);
+	if (!err && !file->decoder)
+		err = sched_file__new_decoder(file);
+	if (!err && !file->decoded)
+		err = sched_file__begin(file);
+	if (!err && file->decoder->invented_cpus)
+		pr_warning("The recording has no CPU numbers, so these are made up: record with --sample-cpu.\n");
+	return session_scan__report(&file->scan) && !err ? -EBADMSG : err;
+}
+
+static void sched_file__delete(struct sched_source *source)
+{
+	struct sched_file *file = container_of(source, struct sched_file, source);
+
+	sched_stacks__delete(file->stacks);
+	sched_decoder__delete(file->decoder);
+	perf_session__delete(file->session);
+	free(file);
+}
+
+static void sched_file__init_tool(struct sched_file *file)
+{
+	/* What perf is given, it must handle at once: the ordering is ours. */
+	perf_tool__init(&file->tool, /*ordered_events=*/false);
+	file->tool.attr = perf_event__process_attr;
+	file->tool.tracing_data = perf_event__process_tracing_data;
+	file->tool.feature = perf_event__process_feature;
+	file->tool.build_id = perf_event__process_build_id;
+	file->tool.id_index = perf_event__process_id_index;
+	file->tool.no_warn = true;
+	file->tool.scan = &file->scan;
+	file->scan.record = sched_file__read_any;
+	file->scan.cut = sched_file__cut;
+}
+
+int sched_file__open(const char *path, bool force, struct sched_source **source)
+{
+	struct sched_file *file = zalloc(sizeof(*file));
+	struct perf_session *session;
+	int err = 0;
+
+	*source = NULL;
+	if (!file)
+		return sched_decoder__out_of_memory();
+	file->source.read = sched_file__read;
+	file->source.stack = sched_file__stack;
+	file->source.delete = sched_file__delete;
+	file->stacks_sink.event = sched_file__follow_stacks;
+	file->data = (struct perf_data) { .path = path, .mode = PERF_DATA_MODE_READ, .force = force };
+	sched_file__init_tool(file);
+
+	session = perf_session__new(&file->data, &file->tool);
+	if (IS_ERR(session)) {
+		free(file);
+		return PTR_ERR(session);
+	}
+	file->session = session;
+	if (!perf_data__is_pipe(&file->data))
+		err = sched_file__new_decoder(file);
+	if (err)
+		sched_file__delete(&file->source);
+	else
+		*source = &file->source;
+	return err;
+}
