@@ -52,6 +52,7 @@ struct daemon {
 	/* When SIGUSR2 came, until its dump is under way. */
 	u64				dump_ns;
 	bool				stopping;
+	bool				ended;
 	/* A failure of capture, which ends the loop. */
 	int				err;
 };
@@ -213,13 +214,17 @@ static void daemon__do_chores(struct daemon *daemon)
 }
 
 /* When what is watched has ended, an incident that is open still gets its --after. */
-static bool daemon__is_done(const struct daemon *daemon)
+static bool daemon__is_done(struct daemon *daemon)
 {
 	int exit_code;
 
+	if (!daemon->ended && live_session__ended(daemon->recorder.session, &exit_code)) {
+		/* Its last events, a crash perhaps, are still on their way. */
+		daemon->ended = true;
+		daemon__sync(daemon);
+	}
 	return daemon->err || daemon->stopping ||
-	       (live_session__ended(daemon->recorder.session, &exit_code) &&
-		!incident_gate__is_open(&daemon->recorder.gate));
+	       (daemon->ended && !incident_gate__is_open(&daemon->recorder.gate));
 }
 
 static void daemon__loop(struct daemon *daemon)
