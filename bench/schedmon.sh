@@ -34,6 +34,11 @@ memory_mib() {
 	awk -v field="$1:" '$1 == field { print $2 / 1024 }' "/proc/$pid/status"
 }
 
+# The window is a file in memory, which the recorder does not map.
+peak_mib() {
+	calc "$(memory_mib VmHWM) + $(du -sk "$PERF_SCHEDMON_DIR" | cut -f 1) / 1024"
+}
+
 load() {
 	case $1 in
 	pipe) load_pipe $round_trips ;;
@@ -129,7 +134,7 @@ bench_loss() {
 	done
 	wait $loader
 	row "Events lost in $loss_seconds s of $1, of $(figure events), dumping every 5 s" "" "$(figure lost)" - '<= 0'
-	row "Peak memory in that time" MiB "$(memory_mib VmHWM)" - "$(memory_limit)"
+	row "Peak memory in that time" MiB "$(peak_mib)" - "$(memory_limit)"
 
 	held=$(figure window_events)
 	seconds=$(wall_seconds 1 perf schedmon dump -o window.data)
@@ -151,7 +156,7 @@ bench_churn() {
 	fork_many $((processes / 2))
 	halfway=$(memory_mib RssAnon)
 	fork_many $((processes / 2))
-	row "Peak memory with triggers, after $processes processes" MiB "$(memory_mib VmHWM)" - "$(memory_limit)"
+	row "Peak memory with triggers, after $processes processes" MiB "$(peak_mib)" - "$(memory_limit)"
 	row "Heap after them (peer: after half of them)" MiB "$(memory_mib RssAnon)" "$halfway" '<= 1.1'
 	perf schedmon stop
 }
