@@ -124,7 +124,7 @@ static void grouping__count(struct grouping *grouping, const struct tally *threa
 	for (size_t i = 0; i < threads->nr; i++) {
 		const struct tally_entry *thread = &threads->entries[i];
 
-		task = timeline__process(timeline, timeline->tasks[thread->key]);
+		task = timeline->tasks[thread->key]->process;
 		tally__add(&grouping->processes, id_of(task), thread->sum_ns, thread->last_ns);
 		grouping->total_ns += thread->sum_ns;
 	}
@@ -144,7 +144,7 @@ static struct stall_holder grouping__holder(const struct grouping *grouping,
 					    const struct tally_entry *thread)
 {
 	const struct timeline_task *task = grouping->timeline->tasks[thread->key];
-	const struct timeline_task *leader = timeline__process(grouping->timeline, task);
+	const struct timeline_task *leader = task->process;
 	struct tally_entry process = tally__get(&grouping->processes, id_of(leader));
 	const struct timeline_task *origin = grouping__origin(grouping, &process);
 	u32 count = origin ? tally__get(&grouping->bursts, id_of(origin)).count : 0;

@@ -80,10 +80,9 @@ static bool is_selected_at(const struct stall_query *query, const struct timelin
 	       is_selected(query, task, timeline_task__name(task, time_ns));
 }
 
-const struct timeline_crash *stall__crash(const struct stall *stall,
-					  const struct timeline *timeline)
+const struct timeline_crash *stall__crash(const struct stall *stall)
 {
-	const struct timeline_crash *crash = &timeline__process(timeline, stall->task)->crash;
+	const struct timeline_crash *crash = &stall->task->process->crash;
 
 	return crash->signal && stall->end_ns <= crash->time_ns &&
 	       crash->time_ns - stall->end_ns <= STALL_CRASH_NEAR_NS ? crash : NULL;
@@ -92,7 +91,7 @@ const struct timeline_crash *stall__crash(const struct stall *stall,
 static bool finder__focuses_on(const struct finder *finder, const struct timeline_crash *crash)
 {
 	return finder->focus && crash->signal &&
-	       crash == &timeline__process(finder->timeline, finder->focus)->crash &&
+	       crash == &finder->focus->process->crash &&
 	       finder->query->at_ns + STALL_MIN_NS > crash->time_ns;
 }
 
@@ -162,7 +161,7 @@ static u64 finder__score(const struct finder *finder, const struct scan *scan,
 			return score + SCORE_FIRST;
 		score *= WEIGHT;
 	}
-	crash = stall__crash(stall, finder->timeline);
+	crash = stall__crash(stall);
 	if (crash)
 		score = finder__focuses_on(finder, crash) ? score + SCORE_FIRST : score * WEIGHT;
 	return finder->nr < MAX_CANDIDATES || score > finder->candidates[finder->nr - 1].score ?
@@ -409,7 +408,7 @@ static void finder__find(struct finder *finder, struct stall_report *report)
 
 	finder__select(finder, report);
 	timeline__for_each_task(timeline, task) {
-		const struct timeline_crash *crash = &timeline__process(timeline, task)->crash;
+		const struct timeline_crash *crash = &task->process->crash;
 
 		if (!was_ever_selected(finder->query, task))
 			continue;
@@ -421,7 +420,7 @@ static void finder__find(struct finder *finder, struct stall_report *report)
 
 	subject = finder->focus ?: finder->only;
 	if (subject && finder->query->at_ns &&
-	    !finder__focuses_on(finder, &timeline__process(timeline, subject)->crash))
+	    !finder__focuses_on(finder, &subject->process->crash))
 		finder__add_moment(finder, subject);
 }
 

@@ -157,8 +157,7 @@ int stall_report__init(struct stall_report *report, const struct timeline *timel
 void stall_report__exit(struct stall_report *report);
 
 /* The crash of @stall's process, if it came soon after the stall. */
-const struct timeline_crash *stall__crash(const struct stall *stall,
-					  const struct timeline *timeline);
+const struct timeline_crash *stall__crash(const struct stall *stall);
 
 /* NULL without memory. */
 struct stall_account *stall_account__new(const struct timeline *timeline,

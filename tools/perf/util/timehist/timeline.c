@@ -54,6 +54,22 @@ static int timeline_task__rename(struct timeline_task *entry, u64 time_ns)
 	return 0;
 }
 
+/* The entry may be empty until timeline__finish(). */
+static struct timeline_task *timeline__relative(const struct timeline *timeline,
+						const struct timeline_task *entry, s32 tid)
+{
+	const struct sched_task *task = sched_tasks__relative(&timeline->engine->tasks, entry->task, tid);
+
+	return task ? sched_observer__data(&timeline->observer, task) : NULL;
+}
+
+static void timeline__find_process(const struct timeline *timeline, struct timeline_task *entry)
+{
+	if (entry->task->tgid != entry->task->tid && (!entry->process || entry->process == entry))
+		entry->process = timeline__relative(timeline, entry, entry->task->tgid);
+	entry->process = entry->process ?: entry;
+}
+
 static noinline int timeline__update(struct timeline *timeline, struct timeline_task *entry,
 				     const struct sched_task *task, u64 time_ns)
 {
@@ -66,6 +82,7 @@ static noinline int timeline__update(struct timeline *timeline, struct timeline_
 		if (lane__extend(&entry->lane, min(task->fork_ns, timeline->end_ns), SPAN__ABSENT, 0, 0))
 			return -ENOMEM;
 	}
+	timeline__find_process(timeline, entry);
 	return timeline_task__rename(entry, time_ns);
 }
 
@@ -232,22 +249,6 @@ static int timeline__on_open_wait(struct sched_observer *observer, struct sched_
 	return reported(timeline__add_wait(timeline, task, wait, timeline->engine->now_ns, wait->cpu));
 }
 
-static int timeline__add_crash(struct timeline *timeline, const struct sched_event *event,
-			       const struct sched_task *task)
-{
-	const struct sched_task *leader;
-	struct timeline_task *thread, *process;
-
-	leader = sched_tasks__relative(&timeline->engine->tasks, task, task->tgid);
-	thread = timeline__entry(timeline, task, event->time_ns);
-	process = timeline__entry(timeline, leader && leader->tid ? leader : task, event->time_ns);
-	if (!thread || !process)
-		return -ENOMEM;
-	if (!process->crash.signal)
-		process->crash = (struct timeline_crash){ event->crash.signal, event->time_ns, thread };
-	return 0;
-}
-
 static int timeline__on_event(struct sched_observer *observer, const struct sched_event *event,
 			      struct sched_task *curr __maybe_unused, struct sched_task *task)
 {
@@ -257,13 +258,17 @@ static int timeline__on_event(struct sched_observer *observer, const struct sche
 
 	if (!task || !task->tid)
 		return 0;
-	if (event->type == SCHED_EVENT__CRASH)
-		return reported(timeline__add_crash(timeline, event, task));
 	if (event->type != SCHED_EVENT__MIGRATE) {
 		entry = timeline__entry(timeline, task, event->time_ns);
-		if (entry && event->type == SCHED_EVENT__EXIT && !entry->exit_ns)
+		if (!entry)
+			return reported(-ENOMEM);
+		if (event->type == SCHED_EVENT__EXIT && !entry->exit_ns)
 			entry->exit_ns = event->time_ns;
-		return reported(entry ? 0 : -ENOMEM);
+		if (event->type == SCHED_EVENT__CRASH && !entry->process->crash.signal)
+			entry->process->crash = (struct timeline_crash){
+				event->crash.signal, event->time_ns, entry
+			};
+		return 0;
 	}
 
 	/* A wait remembers only its last migration, so each queue's part is added as it ends. */
@@ -332,6 +337,7 @@ int timeline__finish(struct timeline *timeline)
 		entry = timeline__entry(timeline, task, timeline->end_ns);
 		if (!entry)
 			return reported(-ENOMEM);
+		timeline__find_process(timeline, entry);
 		if (task->dead && timeline__add(timeline, &entry->lane, (struct span){
 				task->end_ns, timeline->end_ns, SPAN__ABSENT, 0, 0 }))
 			return reported(-ENOMEM);
@@ -359,29 +365,13 @@ void timeline__exit(struct timeline *timeline)
 	hashmap__free(timeline->stack_numbers);
 }
 
-static const struct timeline_task *timeline__relative(const struct timeline *timeline,
-						      const struct timeline_task *task, s32 tid)
-{
-	const struct sched_task *relative;
-
-	relative = tid > 0 ? sched_tasks__relative(&timeline->engine->tasks, task->task, tid) : NULL;
-	return relative ? timeline->tasks[relative->serial] : NULL;
-}
-
-const struct timeline_task *timeline__process(const struct timeline *timeline,
-					      const struct timeline_task *task)
-{
-	return timeline__relative(timeline, task, task->task->tgid) ?: task;
-}
-
 const struct timeline_task *timeline__parent(const struct timeline *timeline,
 					     const struct timeline_task *task)
 {
-	const struct timeline_task *process = timeline__process(timeline, task);
+	const struct timeline_task *process = task->process;
 	const struct timeline_task *parent = timeline__relative(timeline, process, process->task->ppid);
 
-	parent = parent ? timeline__process(timeline, parent) : NULL;
-	return parent == process ? NULL : parent;
+	return parent && parent->process != process ? parent->process : NULL;
 }
 
 const struct timeline_name *timeline_task__name(const struct timeline_task *task, u64 time_ns)

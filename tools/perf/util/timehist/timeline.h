@@ -38,6 +38,8 @@ struct timeline_task {
 	/* Its serial is the id that spans use. */
 	const struct sched_task	*task;
 	struct lane		lane;
+	/* The main thread of its process, or itself if that is unknown. */
+	struct timeline_task	*process;
 	u32			version;
 	/* Where it last went to sleep. */
 	u32			stack;
@@ -46,7 +48,7 @@ struct timeline_task {
 	u32			nr_names;
 	/* When it began to exit, or 0. */
 	u64			exit_ns;
-	/* In the task that timeline__process() gives. The signal is 0 unless it crashed. */
+	/* Kept in the main thread. The signal is 0 unless it crashed. */
 	struct timeline_crash {
 		s32				signal;
 		u64				time_ns;
@@ -95,9 +97,6 @@ static inline const struct timeline_task *timeline__task_from(const struct timel
 	for ((entry) = timeline__task_from(timeline, 0); (entry);	\
 	     (entry) = timeline__task_from(timeline, (entry)->task->serial + 1))
 
-/* The main thread of @task's process, or @task itself if that is unknown. */
-const struct timeline_task *timeline__process(const struct timeline *timeline,
-					      const struct timeline_task *task);
 /* The process that started @task's, or NULL. */
 const struct timeline_task *timeline__parent(const struct timeline *timeline,
 					     const struct timeline_task *task);

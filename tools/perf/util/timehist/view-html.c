@@ -9,6 +9,7 @@
 #include "page.h"
 #include "prose.h"
 #include "view.h"
+#include "why-cause.h"
 #include "why-write.h"
 
 /* A page of this many switches and wakeups is about 130 MB, and takes a browser 1 GB. */
@@ -172,7 +173,8 @@ static void write_stalls(struct output *out, const struct stall_report *report)
 			       ",\"named\":[", i ? "," : "", stall->task->task->serial,
 			       stall->start_ns - origin_ns, stall->end_ns - origin_ns);
 		write_named(out, stall->account);
-		output__str(out, "],\"text\":\"");
+		output__printf(out, "],\"ms\":%.1f,\"text\":\"",
+			       stall_account__printed_ns(stall->account) / (double)NSEC_PER_MSEC);
 		why_text__stall(out, report, stall);
 		output__str(out, "\"}");
 	}

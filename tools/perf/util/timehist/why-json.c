@@ -214,7 +214,7 @@ void why_json__report(struct output *out, const struct stall_report *report)
 		json__bool(out, "open_start", stall->open_start);
 		json__bool(out, "open_end", stall->open_end);
 		json__bool(out, "asked_for", stall->asked_for);
-		json__bool(out, "before_crash", stall__crash(stall, timeline));
+		json__bool(out, "before_crash", stall__crash(stall));
 		json__account(out, timeline, ",\"account\":", stall->account);
 		output__char(out, '}');
 	}

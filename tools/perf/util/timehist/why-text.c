@@ -27,7 +27,7 @@ static void text__blank_line(struct text *text)
 
 static void text__headline(struct text *text, const struct stall *stall)
 {
-	const struct timeline_crash *crash = stall__crash(stall, text->timeline);
+	const struct timeline_crash *crash = stall__crash(stall);
 	const struct stall_account *account = stall->account;
 	bool asked_for = stall->asked_for;
 

@@ -215,8 +215,7 @@ for (const kind of [RUNNING, RUNNABLE, BLOCKED, SLEEPING, STOPPED, UNKNOWN]) {
   byId('legend').append(element('span', swatch, KIND_NAMES[kind]));
 }
 for (const stall of recording.stalls) {
-  stall.button = element('button',
-    `${threads.get(stall.thread).labelAt(stall.end)} ${formatLength(stall.end - stall.start)}`);
+  stall.button = element('button', `${threads.get(stall.thread).labelAt(stall.end)} ${stall.ms} ms`);
   stall.button.onclick = () => selectStall(stall);
   byId('stalls').append(stall.button);
 }

@@ -4,7 +4,7 @@
 
 const LABEL_WIDTH = 180, AXIS_HEIGHT = 26, ROW_HEIGHT = 24, PAD = 3, MAX_ARROWS = 120;
 const COLOURS = { [UNKNOWN]: '#8a8f98', [RUNNING]: '#3f9c5a', [RUNNABLE]: '#f0a020',
-                  [BLOCKED]: '#c0392b', [SLEEPING]: '#dfe6f0', [STOPPED]: '#8e5bb5' };
+                  [BLOCKED]: '#7a52a8', [SLEEPING]: '#dfe6f0', [STOPPED]: '#795548' };
 const INK = '#1d2530', FAINT = '#e6e9ef', STALL_INK = '#c62828', BUSY = '#6f8fbf';
 
 const canvas = document.getElementById('lanes');
