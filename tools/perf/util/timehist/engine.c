@@ -19,8 +19,8 @@
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
-#include "util/hashmap.h"
 #include "engine-cpu.h"
+#include "id-map.h"
 
 /* A wakeup names the sleeper's old CPU, offline or not, and moves it within this time. */
 #define WAKEUP_PLACEMENT_NS	NSEC_PER_MSEC
@@ -234,16 +234,6 @@ static void engine__exec(struct sched_engine *engine, struct engine_cpu *cpu,
 	task->state = thread->state;
 	engine_cpu__hold(cpu, task);
 	sched_tasks__bury(&engine->tasks, &thread->task, event->time_ns);
-}
-
-static size_t hash_cgroup(long id, void *context __maybe_unused)
-{
-	return id;
-}
-
-static bool same_cgroup(long a, long b, void *context __maybe_unused)
-{
-	return a == b;
 }
 
 static int engine__name_cgroup(struct sched_engine *engine, const struct sched_event *event)
@@ -472,7 +462,7 @@ int sched_engine__init(struct sched_engine *engine, u32 flags)
 		pr_err("Not enough memory to follow tasks.\n");
 		return -ENOMEM;
 	}
-	hashmap__init(engine->cgroups, hash_cgroup, same_cgroup, NULL);
+	id_map__init(engine->cgroups);
 	return sched_tasks__init(&engine->tasks, sizeof(struct engine_task), engine__release);
 }
 

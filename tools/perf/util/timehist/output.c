@@ -37,7 +37,7 @@ char *put_large(char *pos, u64 value)
 	return put_3_digits(put_3_digits(pos, low / 1000), low % 1000);
 }
 
-static void output__fail(struct output *out, int err)
+void output__fail(struct output *out, int err)
 {
 	if (!err || out->err)
 		return;

@@ -38,6 +38,9 @@ int output__init(struct output *out, int fd, const char *name);
 int output__flush(struct output *out);
 int output__exit(struct output *out);
 
+/* Fails the output with @err, unless that is 0. */
+void output__fail(struct output *out, int err);
+
 void output__make_room(struct output *out);
 
 /* Room for @size bytes. Fill some, then pass their end to output__commit(). */

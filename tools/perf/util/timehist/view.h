@@ -35,6 +35,14 @@ struct timehist_row {
 	u64				pre_migration_ns;
 };
 
+/* The letter of the state in which the task left, whatever byte a file held. */
+static inline char timehist_row__state(const struct timehist_row *row)
+{
+	char state = row->run->event->sw.state;
+
+	return (state | 0x20) >= 'a' && (state | 0x20) <= 'z' ? state : '?';
+}
+
 /* All but delete are optional. Errors of output stick in it; others are reported and returned. */
 struct timehist_view {
 	int	(*begin)(struct timehist_view *view, struct sched_source *source);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each stack as a format writes it, made once. */
+#ifndef __PERF_TIMEHIST_STACK_TEXT_H
+#define __PERF_TIMEHIST_STACK_TEXT_H
+
+#include "util/hashmap.h"
+#include "output.h"
+#include "source.h"
+
+struct stack_texts {
+	struct hashmap		map;
+	enum escape_style	style;
+};
+
+void stack_texts__init(struct stack_texts *texts, enum escape_style style);
+void stack_texts__exit(struct stack_texts *texts);
+
+/* Writes "inner <- outer", or for JSON "\"inner\",\"outer\"". */
+void stack_texts__write(struct stack_texts *texts, struct output *out,
+			const struct sched_stack *stack);
+
+#endif /* __PERF_TIMEHIST_STACK_TEXT_H */
