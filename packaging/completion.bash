@@ -7,13 +7,13 @@ _perf_schedmon() {
 	local current=${COMP_WORDS[COMP_CWORD]} verb=${COMP_WORDS[1]} words=
 
 	if [ "$COMP_CWORD" = 1 ]; then
-		words=$("$1" --list-cmds)
+		words=$("$1" --list-cmds || true)
 	elif [ "$verb" = event ] && [ "$COMP_CWORD" = 2 ]; then
 		words="add del list read"
 	elif [ "$verb" = event ] && [[ $current == -* ]]; then
-		words=$("$1" event "${COMP_WORDS[2]}" --list-opts 2>/dev/null)
+		words=$("$1" event "${COMP_WORDS[2]}" --list-opts 2>/dev/null || true)
 	elif [[ $current == -* ]]; then
-		words=$("$1" "$verb" --list-opts 2>/dev/null)
+		words=$("$1" "$verb" --list-opts 2>/dev/null || true)
 	elif [ "${COMP_WORDS[COMP_CWORD - 1]}" = --format ]; then
 		words="data text json csv html perfetto"
 	fi

@@ -79,7 +79,7 @@ expect_equal() {
 
 # expect_match REGEX FILE
 expect_match() {
-	grep -aqE -- "$1" "$2" || fail "no '$1' in $2:"$'\n'"$(head -n 40 "$2")"
+	grep -aqE -- "$1" "$2" || fail "no '$1' in $2:"$'\n'"$(head -n 20 "$2")"
 }
 
 # expect_no_match REGEX FILE
