@@ -1,0 +1,499 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Scheduler events, at the least cost to the tasks that cause them.
+ *
+ * Switches, migrations, births and wakeups of another task are traced under a
+ * scheduler lock with interrupts off, so on one CPU they never nest. They go to
+ * that CPU's own ring, which has one writer and needs no atomic operation.
+ *
+ * The rest can be interrupted or preempted half way: exits, renames, and a wakeup
+ * of the current task, which takes no lock. They are rare, and go to one shared
+ * BPF ring buffer, which may be entered from any context. It is also the
+ * doorbell: no record wakes the reader unless some ring is half full.
+ *
+ * Records name tasks by tid alone. The first time a CPU switches to or from a task
+ * it adds the task's name, process and cgroup. It does so again in each new epoch,
+ * which begins when a task changes cgroup or the reader learns of a loss.
+ */
+#include "vmlinux.h"
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include "sched_capture.h"
+
+#define __kernel_type		__attribute__((preserve_access_index))
+#define ONCE(x)			(*(volatile typeof(x) *)&(x))
+#define rarely(condition)	__builtin_expect(!!(condition), 0)
+
+#define SOFTIRQ_OFFSET		0x100
+/* The most that one event takes: a LOST, facts about two tasks, and itself. */
+#define MAX_SLOTS		6
+
+struct pid_namespace___sched {
+	struct {
+		unsigned int inum;
+	} __kernel_type ns;
+} __kernel_type;
+
+struct upid___sched {
+	int nr;
+	struct pid_namespace___sched *ns;
+} __kernel_type;
+
+struct pid___sched {
+	unsigned int level;
+	struct upid___sched numbers[1];
+} __kernel_type;
+
+struct cfs_rq___sched {
+	struct rq *rq;
+} __kernel_type;
+
+struct task_struct___sched {
+	struct {
+		u32 cpu;
+		int preempt_count;
+	} __kernel_type thread_info;
+	struct {
+		struct cfs_rq___sched *cfs_rq;
+	} __kernel_type se;
+	int prio;
+	int exit_state;
+	int softirq_disable_cnt;
+	unsigned int in_execve:1;
+	pid_t pid;
+	pid_t tgid;
+	char comm[16];
+	struct task_struct___sched *real_parent;
+	struct pid___sched *thread_pid;
+	struct css_set *cgroups;
+} __kernel_type;
+
+#define task_t struct task_struct___sched
+
+struct cgroup___sched {
+	struct kernfs_node *kn;
+	struct cgroup_subsys_state *subsys[1];
+} __kernel_type;
+
+struct k_sigaction___sched {
+	struct {
+		void *sa_handler;
+	} __kernel_type sa;
+} __kernel_type;
+
+/* Set before loading, so the verifier drops the branches that they rule out. */
+const volatile u32 ring_slots = 1;
+const volatile u64 shared_ring_bytes;
+const volatile bool stores_in_order;
+const volatile bool has_cgroups;
+const volatile u32 hardirq_mask;
+const volatile s64 rq_to_preempt_count;
+/* The inode of the reader's PID namespace, or 0 for the initial one. */
+const volatile u32 pid_namespace;
+
+/* Never 0, so that no task is stated to begin with. */
+u64 epoch = 1;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, u32);
+	__type(value, struct capture_cpu);
+} sched_cpus SEC(".maps");
+
+/* The rings of the CPUs that were online at the start, end to end. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, u32);
+	__type(value, union capture_slot);
+} sched_rings SEC(".maps");
+
+/* A map for each CPU that came later. Adding one takes an RCU grace period. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, u32);
+	__array(values, struct {
+		__uint(type, BPF_MAP_TYPE_ARRAY);
+		__uint(map_flags, BPF_F_MMAPABLE);
+		__uint(key_size, sizeof(u32));
+		__uint(value_size, sizeof(union capture_slot));
+	});
+} sched_late SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} sched_shared SEC(".maps");
+
+/* One event on its way into a CPU's ring. */
+struct writer {
+	struct capture_cpu	*ring;
+	u64			head;
+	u64			time_ns;
+	u32			cpu;
+};
+
+static __always_inline task_t *current_task(void)
+{
+	return (void *)bpf_get_current_task_btf();
+}
+
+/*
+ * x86 keeps the count in a per-CPU variable, which BPF can name only on kernels
+ * built with KALLSYMS_ALL. It lies at a fixed distance from the CPU's run queue.
+ */
+static __always_inline u32 preempt_count(task_t *curr)
+{
+	u32 count;
+
+	if (bpf_core_field_exists(curr->thread_info.preempt_count))
+		return BPF_CORE_READ(curr, thread_info.preempt_count);
+	bpf_probe_read_kernel(&count, sizeof(count),
+			      (void *)curr->se.cfs_rq->rq + rq_to_preempt_count);
+	return count;
+}
+
+static __always_inline u8 interrupt_context(task_t *curr)
+{
+	u32 count = preempt_count(curr);
+
+	if (count & hardirq_mask)
+		return CAPTURE_IN_HARDIRQ;
+	/* PREEMPT_RT */
+	if (bpf_core_field_exists(curr->softirq_disable_cnt))
+		count = curr->softirq_disable_cnt;
+	return count & SOFTIRQ_OFFSET ? CAPTURE_IN_SOFTIRQ : CAPTURE_IN_TASK;
+}
+
+/* Cgroups are those of the perf_event controller's hierarchy, as in perf's own samples. */
+static __always_inline struct cgroup_subsys_state *perf_event_state(void *states)
+{
+	u32 index = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+	struct cgroup_subsys_state *state;
+
+	bpf_probe_read_kernel(&state, sizeof(state), states + index * sizeof(state));
+	return state;
+}
+
+static __always_inline u64 cgroup_id(task_t *task)
+{
+	struct cgroup_subsys_state *state;
+	struct css_set *set;
+
+	if (!has_cgroups)
+		return 0;
+	set = BPF_CORE_READ(task, cgroups);
+	state = perf_event_state(&set->subsys);
+	return BPF_CORE_READ(state, cgroup, kn, id);
+}
+
+static __noinline s32 local_tid(task_t *task)
+{
+	struct pid___sched *pid = BPF_CORE_READ(task, thread_pid);
+	void *first = __builtin_preserve_access_index(&pid->numbers[0]);
+	u32 depth = BPF_CORE_READ(pid, level);
+
+	/* MAX_PID_NS_LEVEL */
+	for (u32 level = 1; level <= 32 && level <= depth; level++) {
+		struct upid___sched *upid = first + level * bpf_core_type_size(struct upid___sched);
+
+		if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline void describe(struct capture_body *body, u8 type, task_t *curr, task_t *task)
+{
+	body->type = type;
+	body->context = CAPTURE_IN_TASK;
+	body->prio = task->prio + CAPTURE_PRIO_BIAS;
+	body->curr_tid = curr->pid;
+	body->tid = task->pid;
+}
+
+static __always_inline u64 shared_flags(void)
+{
+	return bpf_ringbuf_query(&sched_shared, BPF_RB_AVAIL_DATA) >= shared_ring_bytes / 2 ?
+		BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void share(struct capture_record *record, u32 size)
+{
+	u32 cpu = bpf_get_smp_processor_id();
+	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &cpu);
+
+	if (!ring || ring->home == CAPTURE_NO_RING)
+		return;
+	record->cpu = cpu;
+	record->time_ns = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&sched_shared, record, size, shared_flags()))
+		__sync_fetch_and_add(&ring->lost_shared, 1);
+}
+
+/* Pairs with the reader's smp_load_acquire(). Older kernels give BPF no plain store-release. */
+static __always_inline void store_release(u64 *word, u64 value)
+{
+	asm volatile("" ::: "memory");
+	if (stores_in_order)
+		ONCE(*word) = value;
+	else
+		__sync_lock_test_and_set(word, value);
+}
+
+/* The lookups cannot fail, but the verifier does not know it. */
+static __always_inline union capture_slot *writer__slot(struct writer *writer)
+{
+	u32 index = writer->ring->first_slot + (writer->head++ & (ring_slots - 1));
+	u32 cpu = writer->cpu;
+	void *late;
+
+	if (!rarely(writer->ring->home == CAPTURE_LATE_RING))
+		return bpf_map_lookup_elem(&sched_rings, &index);
+	late = bpf_map_lookup_elem(&sched_late, &cpu);
+	return late ? bpf_map_lookup_elem(late, &index) : NULL;
+}
+
+static __always_inline struct capture_record *writer__record(struct writer *writer)
+{
+	union capture_slot *slot = writer__slot(writer);
+
+	if (!slot)
+		return NULL;
+	slot->record.time_ns = writer->time_ns;
+	return &slot->record;
+}
+
+static __always_inline void ring_doorbell(struct capture_cpu *ring, u64 tail)
+{
+	struct capture_record bell = { .body.type = CAPTURE_DOORBELL };
+
+	if (ring->rung != tail + 1 &&
+	    !bpf_ringbuf_output(&sched_shared, &bell, sizeof(bell), BPF_RB_FORCE_WAKEUP))
+		ring->rung = tail + 1;
+}
+
+static __always_inline bool writer__begin(struct writer *writer, u32 nr_events)
+{
+	u32 cpu = bpf_get_smp_processor_id();
+	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &cpu);
+	struct capture_record *record;
+	u64 tail;
+
+	if (rarely(!ring || ring->home == CAPTURE_NO_RING))
+		return false;
+	writer->ring = ring;
+	writer->cpu = cpu;
+	writer->time_ns = bpf_ktime_get_ns();
+	writer->head = ring->head;
+
+	/* Our stores depend on this load, which pairs with the reader's smp_store_release(). */
+	tail = ONCE(ring->tail);
+	if (rarely(writer->head - tail >= ring_slots / 2)) {
+		ring_doorbell(ring, tail);
+		if (writer->head - tail > ring_slots - MAX_SLOTS) {
+			ring->lost_ns = writer->time_ns;
+			store_release(&ring->lost, ring->lost + nr_events);
+			return false;
+		}
+	}
+	if (rarely(ring->lost != ring->lost_told) && (record = writer__record(writer))) {
+		record->body.type = CAPTURE_LOST;
+		record->body.value = ring->lost;
+		ring->lost_told = ring->lost;
+	}
+	return true;
+}
+
+static __always_inline void writer__end(struct writer *writer)
+{
+	store_release(&writer->ring->head, writer->head);
+}
+
+static __always_inline u64 *writer__stated(struct writer *writer, u32 tid)
+{
+	return &writer->ring->stated[tid % CAPTURE_NR_STATED];
+}
+
+static __always_inline void writer__facts(struct writer *writer, u8 type, task_t *task)
+{
+	u64 mark = ONCE(epoch) << 32 | (u32)task->pid;
+	struct capture_record *record = writer__record(writer);
+	union capture_slot *slot = writer__slot(writer);
+
+	if (!record || !slot)
+		return;
+	describe(&record->body, type, current_task(), task);
+	record->body.cpus.orig = task->thread_info.cpu;
+	record->local_tid = pid_namespace ? local_tid(task) : 0;
+	BPF_CORE_READ_INTO(&slot->facts.comm, task, comm);
+	slot->facts.cgroup = cgroup_id(task);
+	slot->facts.tgid = task->tgid;
+	slot->facts.ppid = task->pid == task->tgid ? task->real_parent->tgid : task->tgid;
+	*writer__stated(writer, mark) = mark;
+}
+
+static __always_inline void writer__introduce(struct writer *writer, task_t *task)
+{
+	u32 tid = task->pid;
+
+	if (rarely(*writer__stated(writer, tid) != (ONCE(epoch) << 32 | tid)) && tid)
+		writer__facts(writer, CAPTURE_FACTS, task);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(u64 *ctx)
+{
+	task_t *prev = (void *)ctx[1], *next = (void *)ctx[2];
+	struct capture_record *record;
+	struct writer writer;
+
+	if (!writer__begin(&writer, 1))
+		return 0;
+	writer__introduce(&writer, prev);
+	writer__introduce(&writer, next);
+	record = writer__record(&writer);
+	if (!record)
+		return 0;
+	describe(&record->body, CAPTURE_SWITCH, prev, next);
+	record->body.curr_prio = prev->prio + CAPTURE_PRIO_BIAS;
+	record->body.sw.state = ctx[3] | prev->exit_state;
+	record->body.sw.preempted = (u8)ctx[0];
+	writer__end(&writer);
+	return 0;
+}
+
+static __always_inline void describe_move(struct capture_body *body, u8 type, task_t *curr,
+					  task_t *task)
+{
+	describe(body, type, curr, task);
+	body->context = interrupt_context(curr);
+	body->cpus.orig = task->thread_info.cpu;
+}
+
+static __always_inline void write_move(u8 type, task_t *curr, task_t *task, u16 dest_cpu)
+{
+	struct capture_record *record;
+	struct writer writer;
+
+	if (!writer__begin(&writer, 1))
+		return;
+	/* Elsewhere the reader has learnt their names from /proc. */
+	if (pid_namespace) {
+		writer__introduce(&writer, curr);
+		writer__introduce(&writer, task);
+	}
+	record = writer__record(&writer);
+	if (!record)
+		return;
+	describe_move(&record->body, type, curr, task);
+	record->body.cpus.dest = dest_cpu;
+	writer__end(&writer);
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(u64 *ctx)
+{
+	task_t *curr = current_task(), *task = (void *)ctx[0];
+
+	if (rarely(task->pid == curr->pid)) {
+		struct capture_record record = {};
+
+		describe_move(&record.body, CAPTURE_WAKEUP, curr, task);
+		share(&record, sizeof(record));
+	} else {
+		write_move(CAPTURE_WAKEUP, curr, task, 0);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migrate(u64 *ctx)
+{
+	write_move(CAPTURE_MIGRATE, current_task(), (void *)ctx[0], ctx[1]);
+	return 0;
+}
+
+/* The task that creates another also gives it its first wakeup, and under a lock. */
+SEC("tp_btf/sched_wakeup_new")
+int on_birth(u64 *ctx)
+{
+	struct writer writer;
+
+	if (!writer__begin(&writer, 2))
+		return 0;
+	writer__introduce(&writer, current_task());
+	writer__facts(&writer, CAPTURE_BIRTH, (void *)ctx[0]);
+	writer__end(&writer);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(u64 *ctx)
+{
+	struct capture_record record = {};
+
+	describe(&record.body, CAPTURE_EXIT, current_task(), (void *)ctx[0]);
+	share(&record, sizeof(record));
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(u64 *ctx)
+{
+	task_t *curr = current_task(), *task = (void *)ctx[0];
+	struct capture_rename rename = {};
+
+	describe(&rename.record.body, CAPTURE_RENAME, curr, task);
+	rename.record.body.exec = BPF_CORE_READ_BITFIELD_PROBED(curr, in_execve);
+	rename.facts.tgid = task->tgid;
+	bpf_probe_read_kernel_str(rename.facts.comm, sizeof(rename.facts.comm), (void *)ctx[1]);
+	share(&rename.record, sizeof(rename));
+	return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int on_signal(u64 *ctx)
+{
+	struct k_sigaction___sched *action = (void *)ctx[2];
+	struct capture_record record = {};
+
+	/* Not SIG_DFL */
+	if (BPF_CORE_READ(action, sa.sa_handler))
+		return 0;
+	describe(&record.body, CAPTURE_SIGNAL, current_task(), current_task());
+	record.body.signal = ctx[0];
+	share(&record, sizeof(record));
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(u64 *ctx)
+{
+	__sync_fetch_and_add(&epoch, 1);
+	return 0;
+}
+
+/* A cgroup may be gone by the time that the reader would look for it. */
+SEC("tp_btf/cgroup_mkdir")
+int on_cgroup_mkdir(u64 *ctx)
+{
+	struct cgroup___sched *cgroup = (void *)ctx[0];
+	struct capture_cgroup *out;
+
+	/* Ids are unique only within a hierarchy. */
+	if (!perf_event_state(&cgroup->subsys))
+		return 0;
+	out = bpf_ringbuf_reserve(&sched_shared, sizeof(*out), 0);
+	if (!out)
+		return 0;
+	out->record.time_ns = bpf_ktime_get_ns();
+	out->record.cpu = bpf_get_smp_processor_id();
+	out->record.body.type = CAPTURE_CGROUP;
+	out->record.body.value = cgroup->kn->id;
+	bpf_probe_read_kernel_str(out->path, sizeof(out->path), (void *)ctx[1]);
+	bpf_ringbuf_submit(out, shared_flags());
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";

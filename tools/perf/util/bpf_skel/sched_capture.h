@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The memory that sched_capture.bpf.c shares with util/live/bpf-*.c. */
+#ifndef __PERF_BPF_SKEL_SCHED_CAPTURE_H
+#define __PERF_BPF_SKEL_SCHED_CAPTURE_H
+
+#include <linux/types.h>
+
+enum capture_type {
+	CAPTURE_SWITCH,
+	CAPTURE_WAKEUP,
+	CAPTURE_MIGRATE,
+	CAPTURE_EXIT,
+	CAPTURE_SIGNAL,
+	CAPTURE_LOST,
+	/* Only there to wake the reader. */
+	CAPTURE_DOORBELL,
+	/* A struct capture_facts follows these three. A BIRTH is a fork and a first wakeup. */
+	CAPTURE_FACTS,
+	CAPTURE_BIRTH,
+	CAPTURE_RENAME,
+	/* In a struct capture_cgroup. */
+	CAPTURE_CGROUP,
+};
+
+/* As enum sched_context. */
+enum capture_context {
+	CAPTURE_IN_TASK,
+	CAPTURE_IN_SOFTIRQ,
+	CAPTURE_IN_HARDIRQ,
+};
+
+/* Added to a priority, since that of SCHED_DEADLINE is -1. */
+#define CAPTURE_PRIO_BIAS	1
+
+struct capture_body {
+	__u8	type;
+	__u8	context;
+	__u8	curr_prio;
+	__u8	prio;
+	union {
+		struct {
+			__u16	state;		/* task_struct's __state | exit_state */
+			__u16	preempted;
+		} sw;
+		struct {
+			__u16	orig;		/* where the task is queued, or last ran */
+			__u16	dest;
+		} cpus;
+		__u32	signal;
+		__u32	exec;
+	};
+	union {
+		struct {
+			__s32	curr_tid;
+			__s32	tid;
+		};
+		/* LOST: all that the ring has ever dropped. CGROUP: its id. */
+		__u64	value;
+	};
+};
+
+struct capture_facts {
+	char	comm[16];
+	__u64	cgroup;
+	__s32	tgid;
+	__s32	ppid;
+};
+
+struct capture_record {
+	__u64			time_ns;
+	/* Set in the shared ring only. */
+	__u32			cpu;
+	/* FACTS and BIRTH: the tid in the reader's PID namespace, or 0. */
+	__s32			local_tid;
+	struct capture_body	body;
+};
+
+union capture_slot {
+	struct capture_record	record;
+	struct capture_facts	facts;
+};
+
+struct capture_rename {
+	struct capture_record	record;
+	struct capture_facts	facts;
+};
+
+struct capture_cgroup {
+	struct capture_record	record;
+	/* The kernel's TRACE_CGROUP_PATH_LEN. */
+	char			path[1024];
+};
+
+enum capture_home {
+	/* The CPU has not been online yet, and records nothing. */
+	CAPTURE_NO_RING,
+	CAPTURE_MAIN_RING,
+	CAPTURE_LATE_RING,
+};
+
+#define CAPTURE_NR_STATED	1024
+
+/* One CPU's ring. Positions count slots and never wrap. */
+struct capture_cpu {
+	__u64	head;
+	/* The reader writes this, @first_slot and @home. */
+	__u64	tail;
+	/* 1 more than @tail when the doorbell was last rung. */
+	__u64	rung;
+	/* Events that this ring dropped, when the last was, and how many it has told of. */
+	__u64	lost;
+	__u64	lost_ns;
+	__u64	lost_told;
+	/* This CPU's events that the shared ring dropped. */
+	__u64	lost_shared;
+	__u32	first_slot;
+	__u32	home;
+	/* The tasks whose facts this ring has carried, each with the epoch it did so in. */
+	__u64	stated[CAPTURE_NR_STATED];
+};
+
+#endif /* __PERF_BPF_SKEL_SCHED_CAPTURE_H */
