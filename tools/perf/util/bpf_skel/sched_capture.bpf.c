@@ -92,7 +92,7 @@ const volatile s64 rq_to_preempt_count;
 const volatile u32 pid_namespace;
 
 /* Never 0, so that no task is stated to begin with. */
-u64 epoch = 1;
+__u64 epoch = 1;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -371,7 +371,7 @@ static __always_inline void describe_move(struct capture_body *body, u8 type, ta
 	body->cpus.orig = task->thread_info.cpu;
 }
 
-static __always_inline void write_move(u8 type, task_t *curr, task_t *task, u16 dest_cpu)
+static __always_inline void write_move(u8 type, task_t *curr, task_t *task, u32 dest_cpu)
 {
 	struct capture_record *record;
 	struct writer writer;

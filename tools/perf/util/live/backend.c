@@ -5,6 +5,7 @@
 #include <string.h>
 #include "util/debug.h"
 #include "backend.h"
+#include "bpf-backend.h"
 #include "session.h"
 
 int live_host__fail(struct live_host *host, int err, const char *fmt, ...)
@@ -15,11 +16,6 @@ int live_host__fail(struct live_host *host, int err, const char *fmt, ...)
 	vsnprintf(host->why, sizeof(host->why), fmt, args);
 	va_end(args);
 	return err;
-}
-
-static int bpf_backend__new(struct live_host *host, struct live_backend **backendp __maybe_unused)
-{
-	return live_host__fail(host, -EOPNOTSUPP, "this perf was built without BPF capture");
 }
 
 /* The cause in @why, without the remedy that follows on later lines. */
