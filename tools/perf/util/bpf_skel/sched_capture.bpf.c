@@ -115,7 +115,8 @@ struct {
 	__type(key, u32);
 	__array(values, struct {
 		__uint(type, BPF_MAP_TYPE_ARRAY);
-		__uint(map_flags, BPF_F_MMAPABLE);
+		__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+		__uint(max_entries, 1);
 		__uint(key_size, sizeof(u32));
 		__uint(value_size, sizeof(union capture_slot));
 	});

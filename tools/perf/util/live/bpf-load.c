@@ -144,7 +144,6 @@ static void configure(const struct live_host *host, const struct bpf_sizes *size
 	bpf_map__set_max_entries(skel->maps.sched_cpus, host->nr_cpus);
 	bpf_map__set_max_entries(skel->maps.sched_rings, sizes->nr_rings * sizes->ring_slots);
 	bpf_map__set_max_entries(skel->maps.sched_late, host->nr_cpus);
-	bpf_map__set_max_entries(bpf_map__inner_map(skel->maps.sched_late), sizes->ring_slots);
 	bpf_map__set_max_entries(skel->maps.sched_shared, sizes->shared_bytes);
 
 	bpf_program__set_autoload(skel->progs.on_signal, host->options->crashes);
@@ -221,7 +220,7 @@ int sched_capture__attach(struct live_host *host, struct sched_capture_bpf *skel
 
 int sched_capture__new_ring(u32 ring_slots)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
 
 	return bpf_map_create(BPF_MAP_TYPE_ARRAY, "sched_ring", sizeof(u32),
 			      sizeof(union capture_slot), ring_slots, &options);
