@@ -137,7 +137,7 @@ CASE(fsync)
 		"  It was blocked for 40.0 ms in 3 waits:\n"
 		"     75%    30.0 ms  until woken by an interrupt\n"
 		"     25%    10.0 ms  until woken by a software interrupt\n"
-		"  It waited longest in io_schedule <- ext4_sync_file <- fsync\n"
+		"  service[10] waited longest in io_schedule <- ext4_sync_file <- fsync\n"
 		"\n"
 		"Recording:");
 }
@@ -263,10 +263,9 @@ CASE(unseen_waker)
 CASE(still_stuck)
 {
 	return says(SERVICE "3 1 switch R 20; 4 1 irq 10; 44 0 irq 20",
-		"service[10] stalled for at least 40.0 ms, from 12:00:00.004 until the events\n"
-		"  end:\n") ?:
+		"service[10] stalled for at least 40.0 ms, from 12:00:00.004 to the end:\n") ?:
 	       says(SERVICE "4 1 irq 10; 4 1 switch R 10; 5 1 switch D 0; 45 0 switch R 20",
-		"...  It was blocked for 40.0 ms and not woken before the events end, so the cause\n");
+		"...  It was blocked for 40.0 ms and had not been woken by the end: the cause is\n");
 }
 
 #define IDLER	SERVICE "task 30 30 client; 900 0 irq 30; 900 0 switch R 30; 900.1 0 wake 10;" \

@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/time64.h>
+#include "label.h"
 #include "prose.h"
 
 #define TENTH_MS_NS	(NSEC_PER_MSEC / 10)
@@ -90,14 +91,13 @@ static __printf(1, 2) struct word word__printf(const char *format, ...)
 
 struct word word__task(const struct timeline_task *task, u64 time_ns)
 {
-	struct escaped_comm comm = escape__comm(ESCAPE__TERMINAL,
-						timeline_task__name(task, time_ns)->comm);
-	s32 tid = task->task->tid, tgid = task->task->tgid;
+	struct task_name name = task_name(task->task);
+	struct word word;
 
-	strreplace(comm.text, ' ', '\a');
-	if (tgid > 0 && tgid != tid)
-		return word__printf("%s[%d/%d]", comm.text, tid, tgid);
-	return word__printf("%s[%d]", comm.text, tid);
+	memcpy(name.comm, timeline_task__name(task, time_ns)->comm, sizeof(name.comm));
+	word = word__printf("%s", task_name__label(&name).text);
+	strreplace(word.text, ' ', '\a');
+	return word;
 }
 
 u64 prose__round(u64 length_ns)

@@ -1,43 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
-#include <linux/err.h>
 #include <linux/kernel.h>
-#include "util/hashmap.h"
 #include "util/util.h"
 #include "tally.h"
-
-static size_t identity_hash(long key, void *context __maybe_unused)
-{
-	return key;
-}
-
-static bool identity_equal(long a, long b, void *context __maybe_unused)
-{
-	return a == b;
-}
-
-struct hashmap *tally__new_map(void)
-{
-	struct hashmap *map = hashmap__new(identity_hash, identity_equal, NULL);
-
-	return IS_ERR(map) ? NULL : map;
-}
 
 static struct tally_entry *tally__find(const struct tally *tally, long key)
 {
 	long index;
 
-	return tally->nr && hashmap__find(tally->indexes, key, &index) ? &tally->entries[index] : NULL;
+	return tally->nr && hashmap__find(&tally->indexes, key, &index) ? &tally->entries[index] : NULL;
 }
 
 static struct tally_entry *tally__append(struct tally *tally, long key)
 {
-	if (!tally->indexes)
-		tally->indexes = tally__new_map();
-	if (!tally->indexes ||
-	    realloc_array_as_needed(tally->entries, tally->capacity, tally->nr, NULL) ||
-	    hashmap__add(tally->indexes, key, tally->nr))
+	if (!tally->nr)
+		id_map__init(&tally->indexes);
+	if (realloc_array_as_needed(tally->entries, tally->capacity, tally->nr, NULL) ||
+	    hashmap__add(&tally->indexes, key, tally->nr))
 		return NULL;
 	return &tally->entries[tally->nr++];
 }
@@ -81,7 +61,7 @@ void tally__sort(struct tally *tally)
 
 int tally__exit(struct tally *tally)
 {
-	hashmap__free(tally->indexes);
+	hashmap__clear(&tally->indexes);
 	free(tally->entries);
 	return tally->err;
 }

@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <linux/types.h>
-
-struct hashmap;
+#include "id-map.h"
 
 struct tally_entry {
 	long	key;
@@ -25,7 +24,7 @@ struct tally {
 
 	/* Private. */
 	size_t			capacity;
-	struct hashmap		*indexes;
+	struct hashmap		indexes;
 };
 
 void tally__add(struct tally *tally, long key, u64 length_ns, u64 end_ns);
@@ -35,8 +34,5 @@ struct tally_entry tally__get(const struct tally *tally, long key);
 void tally__sort(struct tally *tally);
 /* Returns ->err. */
 int tally__exit(struct tally *tally);
-
-/* A hashmap whose keys are equal only if identical, or NULL. */
-struct hashmap *tally__new_map(void);
 
 #endif /* __PERF_TIMEHIST_TALLY_H */

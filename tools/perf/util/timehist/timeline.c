@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
-#include <linux/err.h>
 #include "util/debug.h"
-#include "util/hashmap.h"
 #include "util/util.h"
-#include "tally.h"
 #include "timeline.h"
 
 /* Deep enough to get from the scheduler through a file system to the program's own frames. */
@@ -134,16 +131,11 @@ static noinline int timeline__keep_stack(struct timeline *timeline, struct timel
 	stack = sched_source__stack(timeline->engine->source, event, MAX_FRAMES);
 	if (!stack || !stack->nr)
 		return 0;
-	if (!timeline->stack_numbers)
-		timeline->stack_numbers = tally__new_map();
-	if (!timeline->stack_numbers)
-		return -ENOMEM;
-
-	if (!hashmap__find(timeline->stack_numbers, stack, &number)) {
+	if (!hashmap__find(&timeline->stack_numbers, stack, &number)) {
 		number = timeline->nr_stacks + 1;
 		if (realloc_array_as_needed(timeline->stacks, timeline->stacks_capacity,
 					    (size_t)number, NULL) ||
-		    hashmap__add(timeline->stack_numbers, stack, number))
+		    hashmap__add(&timeline->stack_numbers, stack, number))
 			return -ENOMEM;
 		timeline->stacks[++timeline->nr_stacks] = stack;
 	}
@@ -317,6 +309,7 @@ void timeline__init(struct timeline *timeline, struct sched_engine *engine)
 		.engine = engine,
 		.end_ns = SCHED_UNKNOWN_NS - 1,
 	};
+	id_map__init(&timeline->stack_numbers);
 	sched_engine__observe(engine, &timeline->observer);
 }
 
@@ -362,7 +355,7 @@ void timeline__exit(struct timeline *timeline)
 	free(timeline->cpus);
 	free(timeline->tasks);
 	free(timeline->stacks);
-	hashmap__free(timeline->stack_numbers);
+	hashmap__clear(&timeline->stack_numbers);
 }
 
 const struct timeline_task *timeline__parent(const struct timeline *timeline,

@@ -13,10 +13,8 @@
 #define __PERF_TIMEHIST_TIMELINE_H
 
 #include "engine.h"
-#include "escape.h"
+#include "id-map.h"
 #include "lane.h"
-
-struct hashmap;
 
 /* Why a span is unknown. */
 enum timeline_reason {
@@ -76,7 +74,7 @@ struct timeline {
 
 	/* Private. */
 	size_t				stacks_capacity;
-	struct hashmap			*stack_numbers;
+	struct hashmap			stack_numbers;
 };
 
 /* @engine must not forget tasks. */

@@ -170,7 +170,7 @@ static void text__queue(struct text *text, const struct stall_account *account, 
 static void text__waker(struct text *text, const struct stall_waker *waker)
 {
 	static const char *const phrases[] = {
-		[WAKER__NOT_YET] = "and not woken before the events end, so the cause is unknown",
+		[WAKER__NOT_YET] = "and had not been woken by the end: the cause is unknown",
 		[WAKER__UNKNOWN] = "with any wait for a CPU; what woke it is unknown",
 		[WAKER__HARDIRQ] = "until woken by an interrupt",
 		[WAKER__SOFTIRQ] = "until woken by a software interrupt",
@@ -182,13 +182,16 @@ static void text__waker(struct text *text, const struct stall_waker *waker)
 		add(text, "%s", phrases[waker->kind]);
 }
 
-static void text__stack(struct text *text, const struct sched_stack *stack, u32 indent)
+static void text__stack(struct text *text, const struct stall_account *account,
+			const struct sched_stack *stack, u32 indent)
 {
+	size_t room = text->prose.nr_lines > DETAIL_LINES + 2 ? PROSE_WIDTH : MAX_STACK_TEXT;
+
 	text__begin(text, indent);
-	add(text, "It waited longest in ");
+	add(text, "%s waited longest in ", word__task(account->task, account->last_ns).text);
 	for (u32 i = 0; i < stack->nr; i++) {
 		add(text, "%s", i ? " <-\a" : "");
-		if (text->prose.len > (text__is_crowded(text) ? PROSE_WIDTH : MAX_STACK_TEXT)) {
+		if (text->prose.len > room) {
 			add(text, "...");
 			break;
 		}
@@ -228,13 +231,13 @@ static void text__sleep(struct text *text, const struct stall_account *account,
 			text__end(text, "until woken by others");
 	}
 
-	/* A worker's stack as it waits for work says nothing. */
-	if (sleep->stack && (!is_waker || (kind == SPAN__BLOCKED && !text__is_crowded(text))))
-		text__stack(text, sleep->stack, indent);
 	for (u32 i = 0; i < sleep->nr_wakers && !(i && text__is_crowded(text)); i++) {
 		if (sleep->wakers[i].account)
 			text__account(text, sleep->wakers[i].account, indent + 2, true);
 	}
+	/* A worker's stack as it waits for work says nothing. */
+	if (sleep->stack && (!is_waker || (kind == SPAN__BLOCKED && !text__is_crowded(text))))
+		text__stack(text, account, sleep->stack, indent);
 }
 
 /* The largest part that is not in the mask @told. */

@@ -39,7 +39,7 @@ static void text__headline(struct text *text, const struct stall *stall)
 	    "at least " : "", word__ms(stall_account__printed_ns(account)).text,
 	    word__time(text->info, stall->start_ns).text);
 	if (stall->end_ns == text->timeline->end_ns)
-		add(text, " until the events end");
+		add(text, " to the end");
 	else
 		add(text, " to %s", word__time(text->info, stall->end_ns).text);
 	if (crash)
