@@ -39,7 +39,8 @@ test_as_people_write_it() {
 
 	perf schedmon start --on event=oom
 	expect_equal memory "$(schedmon_stat max_memory_bytes)" $((2 << 20))
-	expect_equal triggers "$(schedmon_stat triggers)" "delay>3600 s, blocked>7200 s, crash, event=oom"
+	expect_equal triggers "$(perf schedmon status | sed -n 's/^  triggers *\(.*\): .*/\1/p')" \
+		"delay>3600 s, blocked>7200 s, crash, event=oom"
 }
 
 test_every_option_is_a_key() {
