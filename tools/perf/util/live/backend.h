@@ -19,6 +19,7 @@ struct live_options;
 struct live_queue;
 struct live_scope;
 struct perf_cpu_map;
+struct sched_event;
 struct sched_sink;
 
 #define LIVE_WHY_SIZE	512
@@ -57,6 +58,9 @@ struct live_backend {
 	 */
 	int (*add_cpu)(struct live_backend *backend, u32 cpu);
 	u64 (*remove_cpu)(struct live_backend *backend, u32 cpu);
+
+	/* Optional. In a PID namespace, takes a TASK or MAP in our ids, to deliver in the host's. */
+	int (*add_local_fact)(struct live_backend *backend, const struct sched_event *fact);
 
 	int (*enable)(struct live_backend *backend);
 	/*

@@ -26,15 +26,11 @@
 #include "backend.h"
 #include "budget.h"
 #include "perf-events.h"
+#include "perf-namespace.h"
 #include "perf-stream.h"
 #include "scope.h"
 #include "session.h"
 #include "tid-set.h"
-
-#pragma weak sched_decoder__new
-#pragma weak sched_decoder__delete
-#pragma weak sched_decoder__features
-#pragma weak sched_decoder__decode
 
 /* A CPU that does nothing but switch fills this in about 40 ms. */
 #define RING_BYTES		(4 * 1024 * 1024)
@@ -63,15 +59,6 @@ struct perf_backend {
 	struct perf_cpu_capture	cpus[];
 };
 
-/* The start of each of our tracepoint samples. */
-struct sample_head {
-	struct perf_event_header	header;
-	u32				pid;
-	u32				tid;
-	u64				time;
-	u64				rest[];
-};
-
 static struct perf_backend *to_perf(struct live_backend *backend)
 {
 	return container_of(backend, struct perf_backend, backend);
@@ -82,27 +69,34 @@ static struct perf_cpu_capture *to_capture(struct live_stream *stream)
 	return container_of(stream, struct perf_cpu_capture, stream.records);
 }
 
-static int deliver(struct live_stream *stream, const void *record, u64 time_ns __maybe_unused)
+static int deliver(struct live_stream *stream, const void *record, u64 time_ns)
 {
 	struct perf_cpu_capture *capture = to_capture(stream);
-	struct perf_backend *perf = capture->perf;
+	struct sched_sink *sink = capture->perf->host->sink;
+	int err = sched_decoder__decode(capture->perf->decoder, record, capture->stream.cpu, sink);
 
-	return sched_decoder__decode(perf->decoder, record, capture->stream.cpu, perf->host->sink);
+	/* One record that makes no sense is a loss, and no reason to stop. */
+	if (unlikely(err == -EBADMSG)) {
+		struct sched_event loss = perf_stream__loss(&capture->stream, 1, time_ns);
+
+		return sink->event(sink, &loss);
+	}
+	return err;
 }
 
-/* A sample has the running task's id in our namespace, and its payload the kernel's own. */
 static int deliver_in_namespace(struct live_stream *stream, const void *record, u64 time_ns)
 {
 	struct live_host *host = to_capture(stream)->perf->host;
-	const struct sample_head *sample = record;
 
-	if (sample->header.type == PERF_RECORD_SAMPLE) {
-		/* After any callchain: the payload's size; common_type and flags; common_pid. */
-		const s32 *raw = (s32 *)&sample->rest[host->options->stacks ? 1 + sample->rest[0] : 0];
-
-		live_scope__identify(host->scope, sample->tid, raw[2]);
-	}
+	perf_namespace__identify(host->scope, record, host->options->stacks);
 	return deliver(stream, record, time_ns);
+}
+
+static int perf_backend__add_local_fact(struct live_backend *backend, const struct sched_event *fact)
+{
+	struct perf_backend *perf = to_perf(backend);
+
+	return perf_namespace__add_fact(perf->decoder, fact, perf->host->sink);
 }
 
 /* A task that was born while we attached may have two events, and tell each switch twice. */
@@ -342,6 +336,7 @@ static int perf_backend__init(struct perf_backend *perf)
 		if (live_scope__in_namespace(host->scope))
 			records.deliver = deliver_in_namespace;
 		perf->backend.features = SCHED_FEATURE__ALL_TASKS;
+		perf->backend.add_local_fact = perf_backend__add_local_fact;
 		perf->backend.add_cpu = perf_backend__add_cpu;
 		perf->backend.remove_cpu = perf_backend__remove_cpu;
 		err = perf_events__add_tracepoints(perf->evlist, host);

@@ -50,18 +50,23 @@ void perf_stream__close(struct perf_stream *stream)
 	stream->lost_queued = 0;
 }
 
-/* The ring has lost @total records in all by @time_ns. */
-static int perf_stream__lost(struct perf_stream *stream, struct live_queue *queue, u64 total,
-			     u64 time_ns)
+struct sched_event perf_stream__loss(const struct perf_stream *stream, u64 count, u64 time_ns)
 {
-	struct sched_event event = {
+	return (struct sched_event) {
 		.type = SCHED_EVENT__LOST,
 		.time_ns = time_ns,
 		.cpu = stream->cpu,
 		.curr = SCHED_ACTOR_UNKNOWN,
 		.task = SCHED_ACTOR_UNKNOWN,
-		.lost.count = total - stream->lost_queued,
+		.lost.count = count,
 	};
+}
+
+/* The ring has lost @total records in all by @time_ns. */
+static int perf_stream__lost(struct perf_stream *stream, struct live_queue *queue, u64 total,
+			     u64 time_ns)
+{
+	struct sched_event event = perf_stream__loss(stream, total - stream->lost_queued, time_ns);
 
 	if (total <= stream->lost_queued)
 		return 0;

@@ -5,7 +5,7 @@
  * the clock and not from the buffers, so a quiet CPU holds nothing back. An event
  * can still be late, if its CPU stalled between stamping and publishing it.
  *
- *	back end -> queue -> stream's deliver() -> session->inlet -> the owner's sink
+ *	back end -> queue -> stream's deliver() -> inlet -> the owner's sink
  *
  * A drain is due when a buffer reaches its wakeup threshold, or when the timer
  * that each drain sets runs out. Nothing wakes us for a single event, as our own
@@ -32,15 +32,11 @@
 #include "command.h"
 #include "cpus.h"
 #include "facts.h"
+#include "inlet.h"
 #include "priority.h"
 #include "queue.h"
 #include "scope.h"
 #include "session.h"
-
-#pragma weak sched_stacks__new
-#pragma weak sched_stacks__delete
-#pragma weak sched_stacks__event
-#pragma weak sched_stacks__resolve
 
 #define DEFAULT_MAX_AGE_NS	(500 * NSEC_PER_MSEC)
 /* Publishing takes a microsecond, unless a hypervisor takes the CPU away for a few ticks. */
@@ -54,13 +50,8 @@
 #define RESCAN_INTERVAL_NS	NSEC_PER_SEC
 
 struct live_session {
-	struct sched_sink	inlet;
-	struct sched_sink	*sink;
-	u64			complete_ns;
-	struct live_stats	stats;
-	struct sched_stacks	*stacks;
+	struct live_inlet	inlet;
 	struct live_queue	queue;
-
 	struct sched_source	source;
 	struct live_options	options;
 	struct live_host	host;
@@ -70,6 +61,7 @@ struct live_session {
 	struct live_cpus	cpus;
 	struct list_head	listeners;
 	struct live_command	command;
+	u32			nr_online;
 	int			timer_fd;
 	bool			started;
 	bool			ended;
@@ -94,11 +86,6 @@ u64 live__now_ns(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
-static bool live_session__has_tree(const struct live_session *session)
-{
-	return session->options.pids || session->options.command;
-}
-
 static bool live_session__sees_all(const struct live_session *session)
 {
 	return session->backend->features & SCHED_FEATURE__ALL_TASKS;
@@ -107,50 +94,6 @@ static bool live_session__sees_all(const struct live_session *session)
 static bool live_session__foreign_ids(const struct live_session *session)
 {
 	return live_session__sees_all(session) && live_scope__in_namespace(session->host.scope);
-}
-
-static noinline int live_session__take_rare(struct live_session *session,
-					    const struct sched_event *event)
-{
-	struct sched_event moved;
-
-	switch (event->type) {
-	case SCHED_EVENT__TASK:
-	case SCHED_EVENT__CGROUP:
-	case SCHED_EVENT__MAP:
-	case SCHED_EVENT__CPU_OFF:
-	case SCHED_EVENT__CPU_ON:
-		break;
-	case SCHED_EVENT__LOST:
-		session->stats.lost += event->lost.count;
-		break;
-	default:
-		/* From while the CPUs were being enabled one by one. /proc was read later. */
-		if (event->time_ns < session->source.info.start_ns)
-			return 0;
-		if (event->type == SCHED_EVENT__FORK)
-			live_scope__fork(session->host.scope, event->curr.tid, event->task.tid);
-		session->stats.events++;
-		session->stats.late += event->time_ns < session->complete_ns;
-	}
-	if (event->time_ns && event->time_ns < session->complete_ns) {
-		moved = *event;
-		moved.time_ns = session->complete_ns;
-		event = &moved;
-	}
-	if (session->stacks && sched_stacks__event(session->stacks, event))
-		return -ENOMEM;
-	return session->sink->event(session->sink, event);
-}
-
-static int live_session__take(struct sched_sink *inlet, const struct sched_event *event)
-{
-	struct live_session *session = container_of(inlet, struct live_session, inlet);
-
-	if (unlikely(event->type > SCHED_EVENT__MIGRATE || event->time_ns < session->complete_ns))
-		return live_session__take_rare(session, event);
-	session->stats.events++;
-	return session->sink->event(session->sink, event);
 }
 
 static struct sched_event cpu_event(u32 cpu, bool online, u64 time_ns)
@@ -194,7 +137,7 @@ static int live_session__cpu_changed(u32 cpu, bool online, void *arg)
 	/* One CPU that cannot be had is no reason to give up the others. It is tried again. */
 	if (err)
 		return online && session->started ? -ENODEV : err;
-	session->stats.nr_cpus += online ? 1 : -1;
+	session->nr_online += online ? 1 : -1;
 	if (!session->started)
 		return 0;
 
@@ -217,7 +160,7 @@ static int live_session__set_timer(struct live_session *session)
 static int live_session__scan_tree(struct live_session *session)
 {
 	session->scanned_ns = live__now_ns();
-	session->scanned_lost = session->stats.lost;
+	session->scanned_lost = session->inlet.lost;
 	return live_scope__scan(session->host.scope, live_session__foreign_ids(session));
 }
 
@@ -232,7 +175,7 @@ static int live_session__collect(struct live_session *session, u64 now_ns, bool 
 		err = live_cpus__look(&session->cpus, live_session__cpu_changed, session);
 	}
 	/* Births may be among the lost events. */
-	if (!err && session->stats.lost != session->scanned_lost &&
+	if (!err && session->inlet.lost != session->scanned_lost &&
 	    now_ns - session->scanned_ns >= RESCAN_INTERVAL_NS)
 		err = live_session__scan_tree(session);
 
@@ -247,10 +190,10 @@ static int live_session__deliver(struct live_session *session, u64 until_ns)
 {
 	int err;
 
-	if (until_ns <= session->complete_ns)
+	if (until_ns <= session->inlet.complete_ns)
 		return 0;
 	err = live_queue__flush(&session->queue, until_ns);
-	session->complete_ns = until_ns;
+	session->inlet.complete_ns = until_ns;
 	return err;
 }
 
@@ -295,8 +238,13 @@ int live_session__stop(struct live_session *session)
 {
 	int err = live_session__sync(session);
 
-	session->source.info.end_ns = session->complete_ns;
+	session->source.info.end_ns = session->inlet.complete_ns;
 	return err;
+}
+
+static int live_session__tell(struct live_session *session, const struct sched_event *event)
+{
+	return session->inlet.sink.event(&session->inlet.sink, event);
 }
 
 struct fact_sink {
@@ -309,32 +257,38 @@ static int fact_sink__event(struct sched_sink *sink, const struct sched_event *e
 {
 	struct fact_sink *facts = container_of(sink, struct fact_sink, sink);
 	struct live_session *session = facts->session;
-	int err = live_session__take_rare(session, event);
+	struct live_backend *backend = session->backend;
+	int err = live_session__foreign_ids(session) ? backend->add_local_fact(backend, event) :
+						       live_session__tell(session, event);
 
 	if (err || ++facts->nr % FACTS_PER_DRAIN ||
 	    live_queue__length(&session->queue) > FACTS_LONG_QUEUE)
 		return err;
-	return session->backend->drain(session->backend, false);
+	return backend->drain(backend, false);
 }
 
 static int live_session__introduce(struct live_session *session)
 {
 	struct fact_sink facts = { .sink.event = fact_sink__event, .session = session };
+	bool foreign = live_session__foreign_ids(session);
 	struct perf_cpu cpu;
 	int idx, err = 0;
 
 	perf_cpu_map__for_each_cpu(cpu, idx, session->cpus.present) {
 		struct sched_event event = cpu_event(cpu.cpu,
 						     live_cpus__online(&session->cpus, cpu.cpu),
-						     session->complete_ns);
+						     session->inlet.complete_ns);
 
-		err = err ?: live_session__take_rare(session, &event);
+		err = err ?: live_session__tell(session, &event);
 	}
-	if (err || !proc__is_ours() || live_session__foreign_ids(session))
+	if (err || !proc__is_ours() || (foreign && !session->backend->add_local_fact))
 		return err;
-	return live_facts__deliver(&facts.sink,
-				   live_session__sees_all(session) ? NULL : session->host.scope,
-				   session->stacks);
+	err = live_facts__deliver(&facts.sink,
+				  live_session__sees_all(session) ? NULL : session->inlet.scope,
+				  session->inlet.stacks);
+	if (err || foreign || !(session->backend->features & SCHED_FEATURE__CGROUPS))
+		return err;
+	return live_cgroups__introduce(&session->inlet.cgroups, &facts.sink);
 }
 
 int live_session__start(struct live_session *session, struct sched_sink *sink)
@@ -343,13 +297,14 @@ int live_session__start(struct live_session *session, struct sched_sink *sink)
 	int err;
 
 	live__hurry_this_thread(session->options.realtime_priority);
-	session->sink = sink;
+	session->inlet.owner = sink;
 	err = session->backend->enable(session->backend);
 	if (err)
 		return err;
 	session->started = true;
-	session->complete_ns = live__now_ns();
-	info->start_ns = session->complete_ns;
+	session->inlet.complete_ns = live__now_ns();
+	session->inlet.start_ns = session->inlet.complete_ns;
+	info->start_ns = session->inlet.start_ns;
 	live_session__read_clocks(session);
 
 	err = live_session__scan_tree(session);
@@ -362,9 +317,9 @@ int live_session__start(struct live_session *session, struct sched_sink *sink)
 static const struct sched_stack *live_source__stack(struct sched_source *source,
 						    const struct sched_event *event, u32 max_frames)
 {
-	struct live_session *session = container_of(source, struct live_session, source);
+	struct sched_stacks *stacks = container_of(source, struct live_session, source)->inlet.stacks;
 
-	return session->stacks ? sched_stacks__resolve(session->stacks, event, max_frames) : NULL;
+	return stacks ? sched_stacks__resolve(stacks, event, max_frames) : NULL;
 }
 
 static void live_source__delete(struct sched_source *source)
@@ -383,7 +338,7 @@ static void live_session__describe(struct live_session *session)
 		.info = {
 			.features = session->backend->features,
 			.nr_cpus = session->cpus.nr,
-			.nr_cpus_online = session->stats.nr_cpus,
+			.nr_cpus_online = session->nr_online,
 			.hostname = session->uts.nodename,
 			.release = session->uts.release,
 			.boot_id = session->boot_id,
@@ -391,10 +346,6 @@ static void live_session__describe(struct live_session *session)
 		.stack = live_source__stack,
 		.delete = live_source__delete,
 	};
-	session->stats.capture = session->backend->name;
-	session->stats.reason = session->reason;
-	session->stats.blind_to = session->backend->blind_to;
-	session->stats.ring_bytes = session->backend->ring_bytes;
 }
 
 static int live_session__open_poll(struct live_session *session)
@@ -417,12 +368,10 @@ static int live_session__open_scope(struct live_session *session)
 {
 	const struct live_options *options = &session->options;
 	struct live_host *host = &session->host;
-	int err = 0;
+	int err = live_inlet__init(&session->inlet, options->cgroup);
 
-	host->scope = live_scope__new();
-	if (!host->scope)
-		return -ENOMEM;
-	if (options->pids)
+	host->scope = session->inlet.scope;
+	if (!err && options->pids)
 		err = live_scope__add_roots(host->scope, options->pids, host->epoll_fd);
 	if (err || !options->command)
 		return err;
@@ -439,16 +388,20 @@ static int live_session__open_backend(struct live_session *session)
 	host->options = &session->options;
 	host->budget = &session->budget;
 	host->queue = &session->queue;
-	host->sink = &session->inlet;
+	host->sink = &session->inlet.sink;
 	host->cpus = session->cpus.possible;
 	host->present = session->cpus.present;
 	host->nr_cpus = session->cpus.nr;
 	err = live_backend__choose(host, &session->backend, &session->reason);
 	if (err)
 		return err;
+	if (session->options.cgroup && !(session->backend->features & SCHED_FEATURE__CGROUPS)) {
+		pr_err("Cannot watch a cgroup: this kernel's events do not tell a task's cgroup.\n");
+		return -EOPNOTSUPP;
+	}
 	if (session->backend->features & SCHED_FEATURE__STACKS) {
-		session->stacks = sched_stacks__new();
-		if (!session->stacks)
+		session->inlet.stacks = sched_stacks__new();
+		if (!session->inlet.stacks)
 			return -ENOMEM;
 	}
 	return live_cpus__look(&session->cpus, live_session__cpu_changed, session);
@@ -465,11 +418,10 @@ int live_session__new(const struct live_options *options, struct live_session **
 	session->options.max_age_ns = options->max_age_ns ?: DEFAULT_MAX_AGE_NS;
 	if (options->command && !options->command[0])
 		session->options.command = NULL;
-	session->inlet.event = live_session__take;
 	session->host.epoll_fd = -1;
 	session->timer_fd = -1;
 	INIT_LIST_HEAD(&session->listeners);
-	live_queue__init(&session->queue, &session->inlet);
+	live_queue__init(&session->queue, &session->inlet.sink);
 
 	err = live_cpus__init(&session->cpus);
 	err = err ?: live_session__open_poll(session);
@@ -492,9 +444,7 @@ void live_session__delete(struct live_session *session)
 	live_queue__exit(&session->queue);
 	if (session->backend)
 		session->backend->delete(session->backend);
-	if (session->stacks)
-		sched_stacks__delete(session->stacks);
-	live_scope__delete(session->host.scope);
+	live_inlet__exit(&session->inlet);
 	live_cpus__exit(&session->cpus);
 	if (session->timer_fd >= 0)
 		close(session->timer_fd);
@@ -517,18 +467,29 @@ int live_session__fd(const struct live_session *session)
 
 u64 live_session__complete_ns(const struct live_session *session)
 {
-	return session->complete_ns;
+	return session->inlet.complete_ns;
 }
 
 void live_session__stats(const struct live_session *session, struct live_stats *stats)
 {
-	*stats = session->stats;
-	stats->pinned_bytes = session->budget.pinned_bytes;
+	*stats = (struct live_stats) {
+		.capture = session->backend->name,
+		.reason = session->reason,
+		.blind_to = session->backend->blind_to,
+		.events = session->inlet.events,
+		.lost = session->inlet.lost,
+		.late = session->inlet.late,
+		.pinned_bytes = session->budget.pinned_bytes,
+		.ring_bytes = session->backend->ring_bytes,
+		.nr_cpus = session->nr_online,
+	};
 }
 
 bool live_session__watches(const struct live_session *session, s32 tid)
 {
-	return !live_session__has_tree(session) || live_scope__contains(session->host.scope, tid);
+	return !live_options__have_scope(&session->options) ||
+	       live_scope__contains(session->inlet.scope, tid) ||
+	       live_cgroups__watches(&session->inlet.cgroups, tid);
 }
 
 s32 live_session__own_tid(const struct live_session *session)
