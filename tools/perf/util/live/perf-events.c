@@ -183,6 +183,7 @@ int perf_events__add_tracepoints(struct evlist *evlist, struct live_host *host)
 			return err;
 	}
 	want_births_and_names(&evlist__first(evlist)->core.attr);
+	evlist__first(evlist)->core.attr.cgroup = !!(common.sample_type & PERF_SAMPLE_CGROUP);
 	if (host->options->stacks)
 		want_stacks(&evlist__first(evlist)->core.attr);
 	return 0;
