@@ -50,13 +50,39 @@ int engine__add_cpu(struct sched_engine *engine, u32 cpu)
 	return 0;
 }
 
+static const struct engine_cpu *engine__cpu(const struct sched_engine *engine, s32 nr)
+{
+	return (u32)nr < engine->nr_cpus ? &engine->cpus[nr] : NULL;
+}
+
+bool engine__had_begun(const struct sched_engine *engine, s32 nr, u64 time_ns)
+{
+	const struct engine_cpu *cpu = engine__cpu(engine, nr);
+
+	return cpu && cpu->first_ns && cpu->first_ns <= time_ns;
+}
+
+bool engine__saw_all(const struct sched_engine *engine, s32 nr, u64 time_ns)
+{
+	const struct engine_cpu *cpu = engine__cpu(engine, nr);
+
+	return engine__had_begun(engine, nr, time_ns) && !cpu->in_gap && cpu->resumed_ns <= time_ns;
+}
+
+bool engine__idled_since(const struct sched_engine *engine, s32 nr, u64 time_ns)
+{
+	const struct engine_cpu *cpu = engine__cpu(engine, nr);
+
+	return cpu && cpu->holder && !cpu->holder->task.tid && cpu->last_ns <= time_ns;
+}
+
 /*
  * A CPU's own hotplug thread tears down its perf events, so that thread is the
  * last one that a recording shows there.
  */
 bool engine__is_unplugged(const struct sched_engine *engine, s32 nr)
 {
-	const struct engine_cpu *cpu = (u32)nr < engine->nr_cpus ? &engine->cpus[nr] : NULL;
+	const struct engine_cpu *cpu = engine__cpu(engine, nr);
 
 	return cpu && cpu->holder && strstarts(cpu->holder->task.comm, "cpuhp/") &&
 	       engine->now_ns - cpu->last_ns > UNPLUGGED_SILENCE_NS;
@@ -64,7 +90,7 @@ bool engine__is_unplugged(const struct sched_engine *engine, s32 nr)
 
 bool sched_engine__running(const struct sched_engine *engine, u32 nr, struct sched_run *run)
 {
-	const struct engine_cpu *cpu = nr < engine->nr_cpus ? &engine->cpus[nr] : NULL;
+	const struct engine_cpu *cpu = engine__cpu(engine, nr);
 
 	if (!cpu || !cpu->holder)
 		return false;
@@ -135,7 +161,7 @@ static int engine__close_gap(struct sched_engine *engine, u32 nr, u64 time_ns, u
 	if (!cpu->in_gap)
 		return 0;
 	cpu->in_gap = false;
-	cpu->since_ns = time_ns;
+	cpu->since_ns = cpu->resumed_ns = time_ns;
 	if (hides_tasks(gap.cause)) {
 		cpu->trusted_ns = time_ns;
 		if (!--engine->nr_blind)

@@ -24,6 +24,8 @@
 
 /* A wakeup names the sleeper's old CPU, offline or not, and moves it within this time. */
 #define WAKEUP_PLACEMENT_NS	NSEC_PER_MSEC
+/* Per-task recording delivers a wakeup twice, within this time, if both tasks are traced. */
+#define WAKEUP_ECHO_NS		(100 * NSEC_PER_USEC)
 
 const struct sched_wait engine_unknown_wait = {
 	.out_ns = SCHED_UNKNOWN_NS,
@@ -85,6 +87,16 @@ static bool engine__lost_sight(const struct sched_engine *engine, const struct e
 	       engine->now_ns - task->wait.ready_ns > WAKEUP_PLACEMENT_NS;
 }
 
+/* Only a task that has run can be woken a second time, and its CPU may not have shown that. */
+static bool engine__ran_unseen(const struct sched_engine *engine, const struct engine_task *task)
+{
+	const struct sched_wait *wait = &task->wait;
+
+	return engine__lost_sight(engine, task) ||
+	       (wait->woken && engine->now_ns - wait->ready_ns > WAKEUP_ECHO_NS &&
+		!engine__saw_all(engine, wait->cpu, wait->ready_ns));
+}
+
 static __always_inline void sched_wait__wake(struct sched_wait *wait,
 					     const struct engine_wakeup *wakeup)
 {
@@ -114,9 +126,9 @@ static __always_inline void engine__wakeup(struct sched_engine *engine,
 		task->early = wakeup;
 		return;
 	}
-	if (unlikely(engine__lost_sight(engine, task)))
+	if (unlikely(task->state == SCHED_TASK__RUNNABLE) && engine__ran_unseen(engine, task))
 		task->state = SCHED_TASK__UNKNOWN;
-	/* A preempted task can be woken, and per-task recording can deliver a wakeup twice. */
+	/* A task that was preempted on its way to sleep is woken, though it is runnable. */
 	if (engine__verify(engine, &task->wait, task->state, cpu) == SCHED_TASK__RUNNABLE)
 		return;
 	if (unlikely(cpu != task->wait.cpu)) {
@@ -353,6 +365,8 @@ static int engine__event(struct sched_sink *sink, const struct sched_event *even
 	} else {
 		err = engine__rare_event(engine, cpu, event, curr, task);
 	}
+	if (unlikely(!cpu->first_ns))
+		cpu->first_ns = event->time_ns;
 	cpu->last_ns = event->time_ns;
 
 	err = err ?: engine__pass_on(engine, event, curr, task);
@@ -379,6 +393,10 @@ enum sched_task_state sched_engine__state(const struct sched_engine *engine,
 	u8 state = engine__lost_sight(engine, task) ? SCHED_TASK__UNKNOWN : task->state;
 	struct sched_wait copy = task->wait;
 
+	/* perf starts the CPUs' events one by one, so an early wakeup may be served unseen. */
+	if (state == SCHED_TASK__RUNNABLE && copy.woken && copy.cpu >= 0 &&
+	    !engine__had_begun(engine, copy.cpu, copy.ready_ns))
+		state = SCHED_TASK__UNKNOWN;
 	if (state != SCHED_TASK__RUNNING)
 		state = engine__verify(engine, &copy, state,
 				       state == SCHED_TASK__SLEEPING ? -1 : copy.cpu);
@@ -389,16 +407,19 @@ enum sched_task_state sched_engine__state(const struct sched_engine *engine,
 
 int sched_engine__finish(struct sched_engine *engine)
 {
+	u64 end_ns = engine->source ? engine->source->info.end_ns : 0;
 	struct sched_task *task;
 	struct sched_wait wait;
 	int err = 0;
 
-	if (engine->source)
-		engine->now_ns = max(engine->now_ns, engine->source->info.end_ns);
-
+	engine->now_ns = max(engine->now_ns, end_ns);
 	sched_tasks__for_each(&engine->tasks, task) {
 		enum sched_task_state state = sched_engine__state(engine, task, &wait);
 
+		/* perf stops the CPUs' events one by one, so a last wakeup may be served unseen. */
+		if (state == SCHED_TASK__RUNNABLE && !end_ns &&
+		    engine__idled_since(engine, wait.cpu, wait.ready_ns))
+			continue;
 		if (!err && task->tid &&
 		    (state == SCHED_TASK__RUNNABLE || state == SCHED_TASK__SLEEPING))
 			err = engine__notify(engine, open_wait, task, &wait);

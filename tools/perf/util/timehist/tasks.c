@@ -6,7 +6,11 @@
 #include "util/debug.h"
 #include "tasks.h"
 
-#define INITIAL_BUCKETS	1024
+/*
+ * The hash is the tid itself. With this many buckets nothing collides under the
+ * usual pid_max, and only the pages that are used take memory.
+ */
+#define INITIAL_BUCKETS	(SCHED_IDLE_KEY - SCHED_TID_LIMIT + 1)
 
 /* Freeing a huge address space takes seconds. After this long, the last switch was missed. */
 #define EXIT_PATIENCE_NS (30 * NSEC_PER_SEC)
@@ -157,7 +161,7 @@ static struct sched_task *sched_tasks__add(struct sched_tasks *tasks, struct sch
 	memset(task->seen_mask, 0xff, 1);
 	INIT_LIST_HEAD(&task->end_node);
 
-	if (tasks->nr > tasks->mask / 2 && tasks->mask < SCHED_TID_LIMIT)
+	if (tasks->nr > tasks->mask / 4 && tasks->mask < SCHED_TID_LIMIT)
 		sched_tasks__grow(tasks);
 	if (older) {
 		sched_tasks__bury(tasks, older, event->time_ns);

@@ -90,9 +90,12 @@ static inline struct sched_task *sched_tasks__parent(const struct sched_tasks *t
 	return sched_tasks__relative(tasks, task, task->ppid);
 }
 
+/* Idle tasks count down from here, so that they hash clear of the common tids. */
+#define SCHED_IDLE_KEY (SCHED_TID_LIMIT + 0xffff)
+
 static inline u32 sched_tasks__key(s32 tid, u32 cpu)
 {
-	return tid ? (u32)tid : SCHED_TID_LIMIT + cpu;
+	return tid | (-(u32)!tid & (SCHED_IDLE_KEY - cpu));
 }
 
 /* The latest life of @tid, dead or not, or NULL. @cpu matters only for tid 0. */
