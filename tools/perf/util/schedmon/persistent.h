@@ -5,7 +5,8 @@
  * directory. The buffer also holds the event's definition, so readers need no
  * daemon, and a restarted daemon needs nothing else to take the event back.
  *
- * Their clock is CLOCK_MONOTONIC, as the window's is.
+ * Their clock is CLOCK_MONOTONIC, as the window's is. Functions report their
+ * failures, and return a negative errno.
  */
 #ifndef __PERF_SCHEDMON_PERSISTENT_H
 #define __PERF_SCHEDMON_PERSISTENT_H
@@ -15,19 +16,22 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
-struct strbuf;
+struct live_session;
+struct perf_record_mmap2;
 union perf_event;
 
 /* With the NUL. */
-#define PERSISTENT_NAME_LEN	48
+#define PERSISTENT_NAME_LEN	49
 #define PERSISTENT_TEXT_LEN	1024
+
+#define PERSISTENT_DEFAULT_CPU_BYTES	(512 << 10)
 
 struct persistent_spec {
 	char	name[PERSISTENT_NAME_LEN];
 	/* As `perf record -e` and `--filter` take them. */
 	char	event[PERSISTENT_TEXT_LEN];
 	char	filter[PERSISTENT_TEXT_LEN];
-	/* Of the buffer, for each CPU; 0 for the default. */
+	/* Of the buffer, for each CPU. */
 	u64	cpu_bytes;
 };
 
@@ -40,19 +44,23 @@ struct persistent;
 /* A sample of the event @name was taken. Called from persistent__drain(). */
 typedef void (*persistent_fired_fn)(void *ctx, const char *name, u64 time_ns, u32 cpu, s32 tid);
 
-/* Takes back the events in @dir_fd; one that no longer opens stays readable, with a warning. */
+/*
+ * Takes back the events in @dir_fd; one that no longer opens stays readable,
+ * with a warning. @session must outlive the result. Its budget pays for the
+ * rings, and once started it is drained while a slow request is served.
+ */
+int persistent__new(int dir_fd, struct live_session *session, persistent_fired_fn fired,
+		    void *ctx, struct persistent **persistent);
 int persistent__open(int dir_fd, persistent_fired_fn fired, void *ctx,
 		     struct persistent **persistent);
 /* Drains, stops recording, and leaves the buffers for readers. Takes NULL. */
 void persistent__close(struct persistent *persistent);
-/* Unlinks every buffer. */
-void persistent__remove_all(int dir_fd);
 
-/* All or nothing. They return a negative errno, and append its explanation to @why. */
-int persistent__add(struct persistent *persistent, const struct persistent_spec *spec,
-		    struct strbuf *why);
-int persistent__del(struct persistent *persistent, const char *name, struct strbuf *why);
-bool persistent__has(const struct persistent *persistent, const char *name);
+/* All or nothing. */
+int persistent__add(struct persistent *persistent, const struct persistent_spec *spec);
+int persistent__del(struct persistent *persistent, const char *name);
+/* Serves "event add NAME SPEC SIZE FILTER" and "event del NAME". */
+int persistent__request(struct persistent *persistent, int argc, const char *const *argv);
 
 /* One descriptor for good, readable when a ring is filling up. */
 int persistent__fd(const struct persistent *persistent);
@@ -64,9 +72,7 @@ int persistent__fd(const struct persistent *persistent);
  */
 void persistent__drain(struct persistent *persistent);
 
-u64 persistent__pinned_bytes(const struct persistent *persistent);
-
-/* The readers' side. These report their failures. */
+/* The readers' side. */
 
 /* One of the perf events that a spec stands for; "sched:*" is many. */
 struct persistent_evsel {
@@ -83,6 +89,8 @@ struct persistent_info {
 	u32				nr_evsels;
 	const struct persistent_evsel	*evsels;
 	u64				size_bytes;
+	/* Whether samples have addresses to resolve, and so come with mappings. */
+	bool				has_symbols;
 	/* What is held, and the span that it covers. */
 	u64				events;
 	u64				bytes;
@@ -92,6 +100,8 @@ struct persistent_info {
 	u64				total_events;
 	u64				total_lost;
 	bool				recorder_down;
+	/* Within the snapshot, how long it was down before a restart. */
+	u64				down_ns;
 };
 
 struct persistent_record {
@@ -104,6 +114,9 @@ struct persistent_record {
 	const char		*comm;
 	s32			pid;
 	s32			tid;
+	/* Mappings of @pid that it needs, and that no record just before has given. */
+	const struct perf_record_mmap2 **maps;
+	u32			nr_maps;
 	/* How many samples the kernel dropped on @cpu. */
 	u64			lost;
 };
@@ -129,7 +142,5 @@ int persistent_reader__refresh(struct persistent_reader *reader);
 
 /* Samples so far that were overwritten before this reader got to them, or are damaged. */
 u64 persistent_reader__missed(const struct persistent_reader *reader);
-
-int cmd_schedmon_event(int argc, const char **argv);
 
 #endif /* __PERF_SCHEDMON_PERSISTENT_H */
