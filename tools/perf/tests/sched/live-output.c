@@ -112,6 +112,7 @@ static int test__echo(struct test_suite *t __maybe_unused, int subtest __maybe_u
 		u8	context;
 		bool	echo;
 	} steps[] = {
+		{ 0, SCHED_EVENT__TASK, IDLE, WRITER, .echo = false },
 		{ 1, SCHED_EVENT__SWITCH, IDLE, OWN, .echo = true },
 		{ 1, SCHED_EVENT__WAKEUP, OWN, BYSTANDER, SCHED_CONTEXT__HARDIRQ, false },
 		{ 1, SCHED_EVENT__WAKEUP, OWN, WRITER, .echo = true },
@@ -127,9 +128,10 @@ static int test__echo(struct test_suite *t __maybe_unused, int subtest __maybe_u
 		{ 6, SCHED_EVENT__WAKEUP, BYSTANDER, READER, .echo = false },
 		{ 7, SCHED_EVENT__SWITCH, READER, IDLE, .echo = false },
 		/* Busy long after. */
-		{ 99, SCHED_EVENT__SWITCH, WRITER, IDLE, .echo = false },
+		{ 8, SCHED_EVENT__WAKEUP, WRITER, READER, .echo = true },
+		{ 99, SCHED_EVENT__SWITCH, READER, IDLE, .echo = false },
 	};
-	struct live_echo echo = { .depth = 2 };
+	struct live_echo echo = { .depth = 1 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		struct sched_event event = {
@@ -138,6 +140,7 @@ static int test__echo(struct test_suite *t __maybe_unused, int subtest __maybe_u
 			.context = steps[i].context,
 			.curr.tid = steps[i].curr,
 			.task.tid = steps[i].task,
+			.task.tgid = steps[i].task == WRITER ? OWN : steps[i].task,
 		};
 
 		pr_debug("step %zu\n", i);

@@ -22,12 +22,17 @@ static void live_echo__forget(struct live_echo *echo, struct live_echo_task *tas
 		*task = echo->tasks[--echo->nr];
 }
 
-static bool live_echo__has(struct live_echo *echo, s32 own_tid, s32 tid)
+static bool live_echo__is_us(const struct live_echo *echo, s32 own_pid, s32 tid)
 {
-	return tid > 0 && (tid == own_tid || live_echo__find(echo, tid));
+	return tid > 0 && (tid == own_pid || tid == echo->writer_tid);
 }
 
-static void live_echo__wakeup(struct live_echo *echo, s32 own_tid, const struct sched_event *event)
+static bool live_echo__has(struct live_echo *echo, s32 own_pid, s32 tid)
+{
+	return live_echo__is_us(echo, own_pid, tid) || live_echo__find(echo, tid);
+}
+
+static void live_echo__wakeup(struct live_echo *echo, s32 own_pid, const struct sched_event *event)
 {
 	const struct live_echo_task *waker = live_echo__find(echo, event->curr.tid);
 	struct live_echo_task *known = live_echo__find(echo, event->task.tid);
@@ -39,15 +44,15 @@ static void live_echo__wakeup(struct live_echo *echo, s32 own_tid, const struct 
 
 	/* An interrupt is not the doing of the task that it lands on. */
 	if (event->context != SCHED_CONTEXT__TASK || woken.depth > echo->depth ||
-	    (!waker && event->curr.tid != own_tid))
+	    (!waker && !live_echo__is_us(echo, own_pid, event->curr.tid)))
 		live_echo__forget(echo, known);
 	else if (known)
 		*known = woken;
-	else if (echo->nr < LIVE_ECHO_TASKS && woken.tid != own_tid)
+	else if (echo->nr < LIVE_ECHO_TASKS && !live_echo__is_us(echo, own_pid, woken.tid))
 		echo->tasks[echo->nr++] = woken;
 }
 
-bool live_echo__event(struct live_echo *echo, s32 own_tid, const struct sched_event *event)
+bool live_echo__event(struct live_echo *echo, s32 own_pid, const struct sched_event *event)
 {
 	for (u32 i = echo->nr; i--;) {
 		if (event->time_ns > echo->tasks[i].woken_ns + ECHO_NS)
@@ -57,12 +62,16 @@ bool live_echo__event(struct live_echo *echo, s32 own_tid, const struct sched_ev
 	switch (event->type) {
 	case SCHED_EVENT__SWITCH:
 		/* An idle period has its row when it ends, which is the next task's doing. */
-		return live_echo__has(echo, own_tid, event->curr.tid ?: event->task.tid);
+		return live_echo__has(echo, own_pid, event->curr.tid ?: event->task.tid);
 	case SCHED_EVENT__WAKEUP:
-		live_echo__wakeup(echo, own_tid, event);
-		return live_echo__has(echo, own_tid, event->task.tid);
+		live_echo__wakeup(echo, own_pid, event);
+		return live_echo__has(echo, own_pid, event->task.tid);
 	case SCHED_EVENT__MIGRATE:
-		return live_echo__has(echo, own_tid, event->task.tid);
+		return live_echo__has(echo, own_pid, event->task.tid);
+	case SCHED_EVENT__TASK:
+		if (own_pid > 0 && event->task.tgid == own_pid && event->task.tid != own_pid)
+			echo->writer_tid = event->task.tid;
+		return false;
 	default:
 		return false;
 	}

@@ -18,6 +18,8 @@ struct sched_event;
 struct live_echo {
 	/* How many wakeups in a row to follow. */
 	u32	depth;
+	/* The other thread of our process. */
+	s32	writer_tid;
 	u32	nr;
 	struct live_echo_task {
 		s32	tid;
@@ -26,7 +28,7 @@ struct live_echo {
 	}	tasks[LIVE_ECHO_TASKS];
 };
 
-/* Takes every event in order, and says whether it is about @own_tid or its echo. */
-bool live_echo__event(struct live_echo *echo, s32 own_tid, const struct sched_event *event);
+/* Takes every event in order, and says whether it is about our process or its echo. */
+bool live_echo__event(struct live_echo *echo, s32 own_pid, const struct sched_event *event);
 
 #endif /* __PERF_LIVE_ECHO_H */

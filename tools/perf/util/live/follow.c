@@ -23,9 +23,9 @@
 /* A disk stalls for long but catches up. For a reader, more would only be staler. */
 #define FILE_SPOOL_BYTES	(16 * 1024 * 1024)
 #define READER_SPOOL_BYTES	(2 * 1024 * 1024)
-/* Our writer and the reader of a pipe; or the writer, tty worker, terminal and display. */
-#define PIPE_ECHO_DEPTH		2
-#define TERMINAL_ECHO_DEPTH	4
+/* The reader of a pipe; or the kernel's tty worker, the terminal and its display server. */
+#define PIPE_ECHO_DEPTH		1
+#define TERMINAL_ECHO_DEPTH	3
 /* After a signal, how long a reader may take nothing before we leave without it. */
 #define PATIENCE_NS		(2 * NSEC_PER_SEC)
 

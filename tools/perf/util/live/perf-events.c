@@ -97,8 +97,11 @@ int perf_events__explain(struct live_host *host, int err, const char *what)
 static int explain_format(struct live_host *host, int err, const char *system, const char *name)
 {
 	const char *tracefs = tracing_path_mount();
+	char events[PATH_MAX];
 
-	if (!tracefs)
+	scnprintf(events, sizeof(events), "%s/events", tracefs ?: "");
+	/* perf names the usual place even when it has failed to mount anything there. */
+	if (!tracefs || (err == -ENOENT && access(events, F_OK)))
 		return live_host__fail(host, -EACCES,
 			"tracefs is not mounted\n"
 			"As root: mount -t tracefs nodev /sys/kernel/tracing");

@@ -2,8 +2,8 @@
 /*
  * perf test -w live_naps COUNT [PERIOD]
  *
- * Wakes COUNT times, every PERIOD (1ms), under the name "napper". Prints how often
- * the kernel says that it went to sleep under that name.
+ * Wakes COUNT times, every PERIOD (1ms), under the name "napper". Then, as "rested",
+ * prints how often the kernel says that it went to sleep under the first name.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ static __attribute__((__noinline__)) void nap_until(u64 time_ns)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
-static long sleeps_as(const char *name, int count, u64 period_ns)
+static long sleeps_as(const char *name, const char *next_name, int count, u64 period_ns)
 {
 	u64 time_ns = live__now_ns();
 	struct rusage before, after;
@@ -37,7 +37,7 @@ static long sleeps_as(const char *name, int count, u64 period_ns)
 			time_ns = live__now_ns() + period_ns;
 		nap_until(time_ns);
 	}
-	prctl(PR_SET_NAME, "rested");
+	prctl(PR_SET_NAME, next_name);
 	getrusage(RUSAGE_THREAD, &after);
 	return after.ru_nvcsw - before.ru_nvcsw;
 }
@@ -49,8 +49,8 @@ static int live_naps(int argc, const char **argv)
 	if (argc < 1 || (argc > 1 && units__read_time("PERIOD", argv[1], &period_ns)))
 		return 1;
 	/* A page fault may sleep too, so take them all first. */
-	sleeps_as("drowsy", 1, NSEC_PER_USEC);
-	printf("%ld\n", sleeps_as("napper", atoi(argv[0]), period_ns));
+	sleeps_as("drowsy", "drowsy", 1, NSEC_PER_USEC);
+	printf("%ld\n", sleeps_as("napper", "rested", atoi(argv[0]), period_ns));
 	return 0;
 }
 
