@@ -296,14 +296,16 @@ CASE(busy_waker)
 
 #define THREE	HOG "43.8 1 switch S 0; task 30 30 kworker 120 / 2; task 40 40 cron;" \
 		"1 0 switch R 30; 2 0 switch D 0; 102 0 irq 30; 102 0 switch R 30; 103 0 switch I 0;" \
-		"3000 0 switch R 40; 3001 0 switch D 0; 3021 0 irq 40; 3021 0 switch R 40;" \
-		"3022 0 switch S 0"
+		"3000 0 switch R 40; 3001 0 switch D 0; 3031 0 irq 40; 3031 0 switch R 40;" \
+		"3032 0 switch S 0"
 
 CASE(ranking)
 {
-	return says(THREE, "service[10] stalled") ?:
+	return says(HOG "43.8 1 switch S 0; task 30 30 cc; 1 2 switch R 30; 2 2 switch R 0; 52 2 switch R 30",
+		    "service[10] stalled") ?:
+	       says(THREE, "service[10] stalled") ?:
 	       says(THREE, "...\nOther stalls (-t TID --at TIME explains one):\n"
-			   "  12:00:03.001   20.0 ms  cron[40]: blocked\n"
+			   "  12:00:03.001   30.0 ms  cron[40]: blocked\n"
 			   "  12:00:00.002  100.0 ms  kworker[30]: blocked\n\n");
 }
 
@@ -359,7 +361,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A stall that has not ended says so", still_stuck),
 	TEST_CASE("An ordinary sleep is no stall", ordinary_sleep),
 	TEST_CASE("An unusual sleep on a busy thread is one", busy_waker),
-	TEST_CASE("Kernel threads rank low", ranking),
+	TEST_CASE("Batch jobs and kernel threads rank low", ranking),
 	TEST_CASE("Tasks, times and an incident's focus choose the stall", choosing),
 	TEST_CASE("A missing wakeup is not guessed", no_wakeups),
 	TEST_CASE("JSON has nanoseconds", json),

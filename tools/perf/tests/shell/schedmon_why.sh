@@ -107,6 +107,37 @@ test_perf_sched_record() {
 	why_finds "behind: [0-9]+% $MS hog\[" -i perf.data -t "$service"
 }
 
+# spin_in GROUP SETTING VALUE: a process that spins on CPU 1 in a new cgroup, as $!.
+spin_in() {
+	local group=/sys/fs/cgroup/why-test.$1
+
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir "$group"
+	at_exit wait_for rmdir "$group"
+	echo "$3" >"$group/$2"
+	spawn taskset -c 1 sh -c "echo \$\$ >$group/cgroup.procs; while :; do :; done"
+}
+
+# says REGEX OPTION...: for wait_for.
+says() {
+	why "${@:2}" && grep -qE -- "$1" why
+}
+
+test_throttled_cgroup() {
+	need_guest
+	schedmon_start
+	spin_in capped cpu.max '20000 400000'
+	wait_for says 'the CPU was idle.* throttled by the CPU limit of its cgroup /why-test.capped' -t $!
+}
+
+test_noisy_neighbour() {
+	need_guest
+	schedmon_start
+	spin_in noisy cpu.weight 10000
+	spin_in quiet cpu.weight 100
+	wait_for says 'Noisy neighbour: cgroup /why-test.noisy held the CPU' -t $!
+}
+
 test_file_and_standard_input_agree() {
 	perf test -w sched_story perf.data "$HOG"
 	TZ=UTC why -i perf.data

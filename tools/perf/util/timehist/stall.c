@@ -10,6 +10,7 @@
  *
  * Stalls rank by the time lost. That counts for a tenth where waiting is
  * expected: in kernel threads, niced tasks, and tasks that have only just begun.
+ * It counts for half in one that has been computing without a pause.
  */
 #include <errno.h>
 #include <linux/kernel.h>
@@ -23,7 +24,8 @@
 /* The running that may follow a wait within one stall: less than a time slice for a delay. */
 #define MAX_RUN_AFTER_BLOCK_NS	(20 * NSEC_PER_MSEC)
 #define MAX_RUN_AFTER_DELAY_NS	(500 * NSEC_PER_USEC)
-#define STARTUP_NS		NSEC_PER_SEC
+/* A thread that has not slept for this long is computing, and no one awaits each step. */
+#define BUSY_NS			NSEC_PER_SEC
 /* Bounds the work for one sleep, however busy its waker. */
 #define MAX_WAKER_SPANS		4096
 #define KTHREADD_PID		2
@@ -51,6 +53,7 @@ struct scan {
 	struct span			sleep;
 	u64				nr_sleeps;
 	u64				slept_ns;
+	u64				woken_ns;
 	s32				prio;
 };
 
@@ -135,12 +138,15 @@ static void finder__insert(struct finder *finder, const struct stall *stall)
 	finder->candidates[place] = *stall;
 }
 
-static bool scan__expects_to_wait(const struct scan *scan, const struct stall *stall)
+static u32 scan__weight(const struct scan *scan, const struct stall *stall)
 {
 	const struct sched_task *task = scan->task->task;
 
-	return task->ppid == KTHREADD_PID || scan->prio > KERNEL_PRIO_NICE_0 ||
-	       (task->fork_ns && !scan->nr_sleeps && stall->start_ns - task->fork_ns < STARTUP_NS);
+	if (task->ppid == KTHREADD_PID || scan->prio > KERNEL_PRIO_NICE_0)
+		return 1;
+	if (scan->nr_sleeps && stall->start_ns < scan->woken_ns + BUSY_NS)
+		return WEIGHT;
+	return task->fork_ns && stall->start_ns < task->fork_ns + BUSY_NS ? 1 : WEIGHT / 2;
 }
 
 /* 0 if @stall is not wanted, or has no chance of being kept. */
@@ -148,8 +154,7 @@ static u64 finder__score(const struct finder *finder, const struct scan *scan,
 			 const struct stall *stall, u64 lost_ns)
 {
 	const struct stall_query *query = finder->query;
-	u32 weight = scan__expects_to_wait(scan, stall) ? 1 : WEIGHT;
-	u64 score = min_t(u64, lost_ns, SCORE_FIRST >> 12) * weight;
+	u64 score = min_t(u64, lost_ns, SCORE_FIRST >> 12) * scan__weight(scan, stall);
 	const struct timeline_crash *crash;
 
 	if (lost_ns < STALL_MIN_NS || stall->end_ns < query->from_ns || stall->start_ns > query->to_ns)
@@ -301,6 +306,7 @@ static void finder__scan(struct finder *finder, const struct timeline_task *task
 			scan.sleep = span;
 			scan.nr_sleeps++;
 			scan.slept_ns += length_ns;
+			scan.woken_ns = span.end_ns;
 		}
 	}
 	finder__end_sleep(finder, &scan, cursor.time_ns);

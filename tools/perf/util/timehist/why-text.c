@@ -42,7 +42,9 @@ static void text__headline(struct text *text, const struct stall *stall)
 		add(text, " to the end");
 	else
 		add(text, " to %s", word__time(text->info, stall->end_ns).text);
-	if (crash)
+	if (crash && !prose__round(crash->time_ns - stall->end_ns))
+		add(text, ", just before the crash");
+	else if (crash)
 		add(text, ", %s before the crash", word__ms(crash->time_ns - stall->end_ns).text);
 	text__end(text, ":");
 }

@@ -215,7 +215,8 @@ for (const kind of [RUNNING, RUNNABLE, BLOCKED, SLEEPING, STOPPED, UNKNOWN]) {
   byId('legend').append(element('span', swatch, KIND_NAMES[kind]));
 }
 for (const stall of recording.stalls) {
-  stall.button = element('button', `${threads.get(stall.thread).labelAt(stall.end)} ${stall.ms} ms`);
+  stall.button = element('button',
+    `${threads.get(stall.thread).labelAt(stall.end)} ${stall.ms.toFixed(1)} ms`);
   stall.button.onclick = () => selectStall(stall);
   byId('stalls').append(stall.button);
 }
