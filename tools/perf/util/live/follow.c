@@ -16,8 +16,10 @@
 #include "follow.h"
 #include "spool.h"
 
-/* Leaves a tenth of a second of the promised quarter for formatting and the terminal. */
+/* Leaves some of the promised quarter of a second for the next line, and the terminal. */
 #define ROW_AGE_NS		(150 * NSEC_PER_MSEC)
+/* With small rings, a write for each drain would make enough events for the next drain. */
+#define WRITE_INTERVAL_NS	(40 * NSEC_PER_MSEC)
 /* Ahead of every ordinary task, and of no real-time one. */
 #define REALTIME_PRIORITY	1
 /* A disk stalls for long but catches up. For a reader, more would only be staler. */
@@ -40,6 +42,7 @@ struct follower {
 	struct timehist_report	*report;
 	struct live_spool	*spool;
 	struct atomic_file	file;
+	u64			written_ns;
 	bool			to_disk;
 	int			signal_fd;
 	bool			signalled;
@@ -87,6 +90,17 @@ static bool follower__take_signal(struct follower *follower)
 	return follower->signalled;
 }
 
+static int follower__write(struct follower *follower)
+{
+	struct output *out = live_spool__output(follower->spool);
+	u64 now_ns = live__now_ns();
+
+	if (now_ns - follower->written_ns < WRITE_INTERVAL_NS)
+		return out->err;
+	follower->written_ns = now_ns;
+	return output__flush(out);
+}
+
 static int follower__loop(struct follower *follower)
 {
 	struct pollfd fds[] = {
@@ -98,7 +112,7 @@ static int follower__loop(struct follower *follower)
 	int exit_code, err = 0;
 
 	while (!err && !live_session__ended(follower->session, &exit_code)) {
-		err = output__flush(live_spool__output(follower->spool));
+		err = follower__write(follower);
 		if (err)
 			break;
 		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
