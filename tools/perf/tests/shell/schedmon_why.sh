@@ -65,7 +65,7 @@ test_burst_in_the_window() {
 	need_real_time
 	schedmon_start
 	plant burst
-	why_finds "% $MS a burst of [0-9]{3} short-lived processes started by spawner\[[0-9]+\], such as job" \
+	why_finds "% $MS a burst of [0-9]+ short-lived processes started by spawner\[[0-9]+\], such as job" \
 		-t "$service"
 }
 

@@ -4,7 +4,8 @@
 
 /* Longer than any CPU takes to leave an idle state. */
 #define THROTTLED_IDLE_NS	(2 * NSEC_PER_MSEC)
-#define SHORT_LIFE_NS		NSEC_PER_SEC
+/* The members of a large burst spend seconds queued behind each other. */
+#define SHORT_LIFE_NS		(5 * NSEC_PER_SEC)
 #define MIN_BURST		5
 #define MIN_THREADS		3
 /* As in make, shell, compiler driver, compiler. */
