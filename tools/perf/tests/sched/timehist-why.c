@@ -125,6 +125,33 @@ CASE(chain)
 		"Recording:");
 }
 
+/* Each link sleeps on the next, and is woken by three others first. */
+CASE(one_screen)
+{
+	struct strbuf script = STRBUF_INIT;
+	u32 nr_lines = 0;
+	char *text;
+
+	strbuf_addstr(&script, "task 50 50 a; task 51 51 b; task 52 52 c; 0.5 1 switch R 50;");
+	strbuf_addstr(&script, "20 1 switch S 51; 30 1 switch S 52;");
+	for (int tid = 10; tid < 20; tid++) {
+		strbuf_addf(&script, "task %d 10 a-long-name; 1 0 switch D %d; 1 0 switch D 0;", tid, tid);
+		for (int ms = 15; ms <= 35; ms += 10)
+			strbuf_addf(&script, "%d 1 wake %d; %d 0 switch R %d; %d 0 switch D 0;", ms, tid,
+				    ms, tid, ms);
+		strbuf_addf(&script, "%d 0 wake %d; %d 0 switch S %d;", 120 - tid, tid, 120 - tid, tid);
+	}
+	text = explain(script.buf, &(struct question){});
+	strbuf_release(&script);
+	CHECK(text);
+	pr_debug("%s", text);
+	for (const char *line = text; *line; line = strchr(line, '\n') + 1)
+		nr_lines += strcspn(line, "\n") <= 80 ? 1 : 100;
+	free(text);
+	CHECK(nr_lines > 12 && nr_lines <= 24);
+	return TEST_OK;
+}
+
 CASE(fsync)
 {
 	return says(SERVICE "task 30 30 bystander; 1 0 switch R 30;"
@@ -349,6 +376,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A real-time hog is named after it has exited", hog),
 	TEST_CASE("A lock's holder is followed to the task that preempted it", mutex),
 	TEST_CASE("A chain of wakers is followed to its end", chain),
+	TEST_CASE("A tangled chain fits one screen", one_screen),
 	TEST_CASE("An fsync is one stall, and no bystander is blamed", fsync),
 	TEST_CASE("A burst is one line under its parent, with its cgroup", burst),
 	TEST_CASE("A crash comes with the stall before it", crash),

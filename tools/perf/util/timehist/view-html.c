@@ -29,17 +29,11 @@ static int html_view__count(struct sched_observer *observer, const struct sched_
 {
 	struct html_view *html = container_of(observer, struct html_view, counter);
 	const struct sched_source_info *info = &html->env.engine->source->info;
-	struct timeline *timeline = &html->timeline;
+	const struct timeline *timeline = &html->timeline;
 
 	if (event->time_ns < timeline->start_ns || event->time_ns > timeline->end_ns ||
 	    ++html->nr_events <= MAX_EVENTS)
 		return 0;
-	/* Live events cannot be read again, so what there is must be kept. */
-	if (html->env.options->endless) {
-		pr_warning("The page is full: it ends at %s.\n", word__time(info, event->time_ns).text);
-		timeline->end_ns = event->time_ns - 1;
-		return 0;
-	}
 	pr_err("A page holds at most %d million switches and wakeups. Choose a part with --time:\n"
 	       "the first that fits is --time %s,%s\n", MAX_EVENTS / 1000000,
 	       word__time(info, max(timeline->start_ns, html->env.engine->start_ns)).text,

@@ -31,7 +31,7 @@ static bool text__is_crowded(const struct text *text)
 	return text->prose.nr_lines >= DETAIL_LINES;
 }
 
-/* Never 0 for something, nor 100 for less than nearly all. */
+/* Never 0, since no share is listed that is nothing. */
 static u32 percent(u64 part_ns, u64 whole_ns)
 {
 	return max((u32)(100.0 * part_ns / whole_ns + 0.5), 1U);
@@ -215,8 +215,11 @@ static void text__sleep(struct text *text, const struct stall_account *account,
 	if (sleep->count > 1)
 		add(text, " in %u waits%s", sleep->count, sleep->nr_wakers > 1 ? "" : ",");
 	if (sleep->nr_wakers == 1 ||
-	    (is_waker && sleep->wakers[0].slept_ns > whole_ns - whole_ns / 4)) {
-		add(text, "%s", sleep->nr_wakers > 1 ? ", mostly " : " ");
+	    (is_waker && (text__is_crowded(text) ||
+			  sleep->wakers[0].slept_ns > whole_ns - whole_ns / 4))) {
+		if (sleep->nr_wakers > 1)
+			add(text, ", %u%% of that", percent(sleep->wakers[0].slept_ns, whole_ns));
+		add(text, " ");
 		text__waker(text, &sleep->wakers[0]);
 		text__end(text, ".");
 	} else {
