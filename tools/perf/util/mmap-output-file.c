@@ -11,7 +11,7 @@
  *
  * Room for the feature sections stays allocated beyond pos, which is why a full
  * disk leaves a valid file. Only moving the trailer makes the file longer, so a
- * file of any other length, or without the trailer, has been truncated.
+ * file that is shorter, or without the trailer, has been truncated.
  *
  * What the window cannot take goes through pwrite(). That uses up the last of a
  * disk, and yields the true errno where a mapping has only SIGBUS and EFAULT.

@@ -3,11 +3,12 @@
  * The file is cut into chunks, and chunk N is mapped in slot N % nr_slots:
  *
  *   done with  |  mapped and populated  |  not yet prepared
- *            first                   prepared   (<= first + nr_slots)
+ *            first                   prepared   (<= first + depth)
  *
  * The writer alone moves first. Whoever holds the lock moves prepared: the
  * helper thread as a rule, or a writer that has caught up with it and would
- * otherwise only wait.
+ * otherwise only wait. Each time that happens the window deepens by a chunk, up
+ * to nr_slots, so no more is populated ahead than the rate calls for.
  *
  * MADV_POPULATE_WRITE does the work of a write fault for each page, but is not
  * counted as one, and fails where a store would raise SIGBUS. Writeback undoes
@@ -31,8 +32,8 @@
 #include "mmap-output-window.h"
 #include "mutex.h"
 
-/* A huge page on most machines: one folio, one page table entry, one TLB miss. */
-#define CHUNK_MAX_BYTES (2 << 20)
+/* Enough to make a chunk's system calls cheap beside its pages. */
+#define CHUNK_MAX_BYTES (1 << 20)
 
 struct mmap_window {
 	struct mmap_window_options	options;
@@ -44,6 +45,7 @@ struct mmap_window {
 	unsigned long			nr_slots;
 
 	unsigned long			first;
+	unsigned long			depth;
 	/* The file offset up to which pages have been populated a second time. */
 	u64				rechecked;
 
@@ -59,12 +61,12 @@ struct mmap_window {
 };
 
 /* Where SIGBUS returns to, while this thread touches a window. */
-static __thread sigjmp_buf *volatile bus_error_return;
+static __thread sigjmp_buf *bus_error_return;
+static __thread bool catching;
 
 static void bus_error(int sig, siginfo_t *info, void *context __maybe_unused)
 {
-	static const char message[] =
-		"perf record: a mapped file, probably the output, was truncated or cannot be read\n";
+	static const char message[] = "perf record: the output or another mapped file was truncated\n";
 
 	if (info->si_code != BUS_ADRERR) {
 		signal(sig, SIG_DFL);
@@ -84,7 +86,6 @@ static void catch_bus_errors(void)
 {
 	/* SA_NODEFER, so that the jump need not restore the mask with a system call. */
 	struct sigaction action = { .sa_sigaction = bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER };
-	static __thread bool catching;
 	sigset_t set;
 
 	if (catching)
@@ -119,7 +120,7 @@ static bool guarded(void *(*touch)(void *, const void *, size_t), void *to, cons
 static void *fault_in(void *pages, const void *unused __maybe_unused, size_t size)
 {
 	for (size_t at = 0; at < size; at += page_size)
-		__sync_fetch_and_add((volatile int *)(pages + at), 0);
+		__sync_fetch_and_add((int *)(pages + at), 0);
 	return pages;
 }
 
@@ -156,9 +157,12 @@ static char *mmap_window__map(struct mmap_window *window, unsigned long chunk)
 	if (base == MAP_FAILED)
 		return NULL;
 
-	/* Together these have the page cache allocate just this chunk, in one piece if it can. */
-	if (size == CHUNK_MAX_BYTES && !madvise(base, size, MADV_HUGEPAGE))
-		madvise(base, size, MADV_RANDOM);
+	/*
+	 * Readahead then supplies large folios, where the file system has them.
+	 * MADV_HUGEPAGE gains little more, and loses much where huge pages have to
+	 * be compacted or, in a guest, fetched back from the host.
+	 */
+	madvise(base, size, MADV_SEQUENTIAL);
 
 	if (window->can_populate ? !madvise(base, size, MADV_POPULATE_WRITE) :
 				   guarded(fault_in, base, NULL, size))
@@ -207,7 +211,7 @@ static void *mmap_window__helper(void *arg)
 		/* Pairs with the release in mmap_window__slide(): no store to a slot is pending. */
 		unsigned long first = smp_load_acquire(&window->first);
 
-		if (!mmap_window__prepare(window, first + window->nr_slots))
+		if (!mmap_window__prepare(window, first + READ_ONCE(window->depth)))
 			sem_wait(&window->wakeup);
 	}
 	return NULL;
@@ -234,8 +238,10 @@ static char *mmap_window__chunk(struct mmap_window *window, unsigned long chunk)
 	if (chunk >= window->first + window->nr_slots)
 		mmap_window__slide(window, chunk);
 	/* Pairs with the release in mmap_window__prepare(). */
-	while (chunk >= smp_load_acquire(&window->prepared))
+	while (chunk >= smp_load_acquire(&window->prepared)) {
+		WRITE_ONCE(window->depth, min(window->depth + 1, window->nr_slots));
 		mmap_window__prepare(window, chunk + 1);
+	}
 	return window->slots[chunk % window->nr_slots];
 }
 
@@ -321,9 +327,11 @@ struct mmap_window *mmap_window__new(int fd, u64 offset, const struct mmap_windo
 	window->nr_slots = nr_slots;
 	window->first = offset / chunk_bytes;
 	window->prepared = window->first;
+	window->depth = min_t(u64, 2 + DIV_ROUND_UP(options->burst_bytes, chunk_bytes), nr_slots);
 	mutex_init(&window->lock);
 	sem_init(&window->wakeup, /*pshared=*/0, 0);
 
+	mmap_window__prepare(window, window->first + 1);
 	err = mmap_window__start_helper(window);
 	if (err) {
 		mmap_window__free(window);

@@ -16,6 +16,8 @@ struct mmap_window;
 struct mmap_window_options {
 	/* The most that is mapped at once; rounded up to two pages or more. */
 	u64	size_bytes;
+	/* How much the writer is expected to store in one go. */
+	u64	burst_bytes;
 	/* If not 0, populate again just before storing, this much at a time. */
 	u64	recheck_bytes;
 	/* The writer's SCHED_FIFO priority, or 0. */

@@ -24,9 +24,9 @@
 /* Below this, making pages ready takes so many system calls that tracing them feeds back. */
 #define WINDOW_MIN_BYTES		(256 << 10)
 #define WINDOW_MAX_BYTES		(1 << 30)
-/* By default the window holds two rings, within these bounds. */
-#define WINDOW_DEFAULT_MIN_BYTES	(4 << 20)
-#define WINDOW_DEFAULT_MAX_BYTES	(32 << 20)
+/* By default the window can hold four rings, within these bounds. */
+#define WINDOW_DEFAULT_MIN_BYTES	(16 << 20)
+#define WINDOW_DEFAULT_MAX_BYTES	(64 << 20)
 /* A recheck is a system call, which may be sampled: it must cover many samples. */
 #define RECHECK_SAMPLES			8
 #define RECHECK_MIN_BYTES		(64 << 10)
@@ -209,7 +209,7 @@ static void ignore_signal(int sig __maybe_unused)
 int mmap_output__start(struct mmap_output *output, struct perf_session *session,
 		       struct target *target, int realtime_prio)
 {
-	u64 two_rings = 2 * (session->evlist->core.mmap_len - page_size);
+	u64 ring_bytes = session->evlist->core.mmap_len - page_size;
 	int err = 0;
 
 	output->session = session;
@@ -221,9 +221,12 @@ int mmap_output__start(struct mmap_output *output, struct perf_session *session,
 		return err;
 
 	output->window.realtime_prio = realtime_prio;
-	if (!output->window.size_bytes)
-		output->window.size_bytes = min_t(u64, max_t(u64, two_rings, WINDOW_DEFAULT_MIN_BYTES),
-						  WINDOW_DEFAULT_MAX_BYTES);
+	output->window.burst_bytes = ring_bytes;
+	if (!output->window.size_bytes) {
+		u64 bytes = max_t(u64, 4 * ring_bytes, WINDOW_DEFAULT_MIN_BYTES);
+
+		output->window.size_bytes = min_t(u64, bytes, WINDOW_DEFAULT_MAX_BYTES);
+	}
 	signal(SIGXFSZ, ignore_signal);
 
 	err = mmap_output__describe(output);
@@ -246,6 +249,9 @@ static int mmap_output__open_file(struct mmap_output *output, struct perf_data_f
 	if (file == &output->session->data->file) {
 		options.description = output->description;
 		options.description_bytes = output->description_bytes;
+		/* With --threads it gets only what perf synthesizes. */
+		if (output->session->data->dir.nr)
+			options.window.size_bytes = WINDOW_MIN_BYTES;
 	}
 	err = mmap_file__open(file, &options);
 	if (err)
@@ -265,7 +271,6 @@ int mmap_output__open(struct mmap_output *output)
 		return 0;
 
 	fcntl(data->file.fd, F_OFD_SETLK, &lock);
-	/* --switch-output would leave the new file without a header until the end. */
 	if (perf_session__write_header(session, session->evlist, data->file.fd, /*at_exit=*/false)) {
 		mmap_output__fail(output, data->file.path, -errno);
 		return output->error;

@@ -44,7 +44,8 @@ int mmap_output__config(struct mmap_output *output, const char *var, const char 
 
 /*
  * In calling order. Those that fail have said why, and all do nothing unless
- * the option is on. --switch-output repeats open, stop and finish for each file.
+ * the option is on. The start opens the first file, header and all;
+ * --switch-output repeats stop, finish and open.
  */
 int mmap_output__check(struct mmap_output *output, const struct perf_data *data, bool aio);
 int mmap_output__start(struct mmap_output *output, struct perf_session *session,

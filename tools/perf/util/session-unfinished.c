@@ -25,6 +25,7 @@
 struct unfinished {
 	/* A private copy of the description, since the original moves; or -1. */
 	int			description_fd;
+	bool			description_lost;
 	/* What the file's own header would say. env is unused. */
 	struct perf_header	header;
 };
@@ -154,7 +155,8 @@ static bool unfinished__read_header(struct unfinished *unfinished, struct perf_d
 		if (!before.event_types.size)
 			return !has_feature_table(file, &unfinished->header);
 
-		unfinished__copy_description(unfinished, file->fd, &before.event_types);
+		unfinished->description_lost =
+			unfinished__copy_description(unfinished, file->fd, &before.event_types);
 		if (perf_file_header__read(&after, &scratch, file->fd))
 			return false;
 	} while (memcmp(&before, &after, sizeof(before)));
@@ -169,7 +171,7 @@ static const char *essential_feature(const struct perf_header *header)
 	if (perf_header__has_feat(header, HEADER_COMPRESSED))
 		return "the compression parameters";
 	if (perf_header__has_feat(header, HEADER_DIR_FORMAT))
-		return "the directory's layout";
+		return "the details of the directory's format";
 	return NULL;
 }
 
@@ -179,7 +181,7 @@ static const char *what_happened(int fd)
 
 	if (!fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK)
 		return "is still being recorded, and so is cut short";
-	return "was cut short: perf record did not finish it";
+	return "was cut short: perf record was killed, or has not finished it yet";
 }
 
 /* The size is taken afresh, because a running recorder has been adding to it. */
@@ -205,10 +207,10 @@ static int unfinished__find_records(struct unfinished *unfinished, struct perf_d
 		const char *missing = essential_feature(header);
 
 		if (missing) {
-			pr_err("%s %s.\n"
-			       "The recorder was killed or is still running, and the file lacks %s,\n"
-			       "which it writes last. 'perf record --mmap-output' makes recordings that survive this.\n",
-			       data->path, happened, missing);
+			pr_err("%s %s.\nIt cannot be read, because it lacks %s.\n%s\n", data->path,
+			       happened, missing, unfinished->description_lost ?
+			       "They were at the end of the file, which has been truncated or damaged since." :
+			       "They are written last; 'perf record --mmap-output' keeps them in the file throughout.");
 			return -ENODATA;
 		}
 		bitmap_zero(header->adds_features, HEADER_FEAT_BITS);

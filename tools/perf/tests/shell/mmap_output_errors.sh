@@ -122,24 +122,32 @@ test_full_disk_with_switch_output() {
 	done
 }
 
-# on_ext4 MKFS_OPTION...: mounts 16 MiB as "disk".
-on_ext4() {
-	need_guest
-	need_command mkfs.ext4
-	mkfs.ext4 -q -m 0 -b 4096 "$@" image 16M
-	mkdir disk
-	mount -o loop image disk
-	at_exit umount disk
-}
-
 test_full_ext4() {
 	local free
 
-	on_ext4
+	need_guest
+	need_command mkfs.ext4
+	mkfs.ext4 -q -m 0 -b 4096 image 16M
+	mkdir disk
+	mount -o loop image disk
+	at_exit umount disk
 	free=$(df -k --output=avail disk | tail -n 1)
 	lossless 20000 16 --mmap-output --call-graph dwarf -o disk/perf.data
 	expect_error 'No space left on device' sh -c '"$@" >load' - "${recorder[@]}" "${load[@]}"
 	expect_filled disk/perf.data "$free"
+}
+
+test_quota_on_tmpfs() {
+	need_guest
+	mkdir disk
+	mount -t tmpfs -o usrquota,usrquota_block_hardlimit=5000k tmpfs disk 2>/dev/null ||
+		skip "tmpfs has no quotas before Linux 6.6"
+	at_exit umount disk
+	lossless 20000 16 --mmap-output --call-graph dwarf -o disk/perf.data
+	# That capability is what exempts root.
+	expect_error 'Disk quota exceeded' setpriv --bounding-set -sys_resource \
+		sh -c '"$@" >load' - "${recorder[@]}" "${load[@]}"
+	expect_filled disk/perf.data 5000
 }
 
 test_quota() {
@@ -160,7 +168,7 @@ test_file_size_limit() {
 
 test_file_size_limit_below_the_header() {
 	need_faults
-	expect_error 'File too large' bash -c 'ulimit -f 1; "$@"' - \
+	expect_error 'File too large' bash -o pipefail -c '(ulimit -f 0; "$@") 2>&1 | cat' - \
 		perf record --mmap-output "${faults[@]}" -o perf.data touch started
 	[ ! -e started ] || fail "the workload ran"
 }

@@ -35,7 +35,7 @@ test_system_calls() {
 	pid=$(cat pid)
 	own=$(own_samples)
 	# Starting and stopping take a few calls for each CPU and event.
-	[ "$own" -gt 0 ] && [ "$own" -le $((300 + 20 * $(getconf _NPROCESSORS_ONLN))) ] ||
+	((own > 0 && own <= 300 + 20 * $(getconf _NPROCESSORS_ONLN))) ||
 		fail "$own of its own system calls were recorded"
 }
 

@@ -63,12 +63,14 @@ test_killed_at_random_with_compression() {
 	kill_at_random 100 --mmap-output=256K -m 8 -z
 }
 
-# start_idle OPTION...: the load makes 2000 faults, and the recording goes on.
+# start_idle OPTION...: the load makes 2000 faults, and more only after a line is sent to "stay".
 start_idle() {
 	need_faults
 	mkfifo stay
+	# shellcheck disable=SC2016
 	spawn perf record "${faults[@]}" --no-buffering -o perf.data "$@" -- \
-		sh -c 'perf test -w numbered_faults 2000 >load; read -r _ <stay'
+		sh -c 'perf test -w numbered_faults 2000 >load; read -r _ <stay &&
+			while kill -0 $PPID; do perf test -w numbered_faults 1000 >/dev/null; done'
 	pid=$!
 	at_exit sh -c ': 1<>stay'
 	wait_for grep -q drained load
@@ -107,15 +109,29 @@ test_killed_after_switching_output() {
 	expect_match 'was cut short' said
 }
 
+description_is_beyond() {
+	[ "$(u64_at perf.data 56)" -gt "$1" ]
+}
+
 # The recorder overwrites the description's first place while the reader has the file open.
 test_reader_outlasts_the_description() {
+	local place
+
 	need_tracepoints
-	start_lossless 16 --mmap-output --call-graph dwarf -e sched:sched_switch
-	wait_for has_faults 16
-	perf inject -i perf.data -o whole.data
+	need_strace
+	start_idle --mmap-output --call-graph dwarf -e sched:sched_process_exec
+	place=$(u64_at perf.data 56)
+	# Its first write is the warning, which comes once the file is open.
+	# shellcheck disable=SC2016
+	spawn strace -o /dev/null -e inject=write:signal=STOP:when=1 \
+		sh -c 'ln -s $$ reader; exec perf inject -i perf.data -o whole.data' 2>inject.said
+	wait_for grep -q 'still being recorded' inject.said
+	at_exit kill -KILL "$(readlink reader)"
+	echo >stay
+	wait_for description_is_beyond $((2 * place))
 	kill_recorder
-	perf script -i whole.data -G -F event >events
-	expect_match faults events
+	wait_for sh -c "kill -CONT $(readlink reader); perf script -i whole.data -G >events"
+	expect_match 'sched_process_exec: filename=' events
 }
 
 test_tracepoints() {
@@ -128,7 +144,7 @@ test_tracepoints() {
 		spawn perf sched record --mmap-output --no-buffering $options -o perf.data -- \
 			perf test -w numbered_faults 100000 1 100 >load
 		pid=$!
-		wait_for sh -c 'perf script -i perf.data | grep "sched_switch: .*prev_comm=perf" >/dev/null'
+		wait_for sh -c 'perf script -i perf.data | grep "prev_comm=perf"'
 		at_exit kill "$(cat /proc/$pid/task/$pid/children)"
 		kill_recorder
 
@@ -147,13 +163,21 @@ test_tracepoints() {
 	done
 }
 
+test_killed_and_then_truncated_says_so() {
+	start_idle --mmap-output -z
+	kill_recorder
+	truncate -s 1M perf.data
+	expect_error 'truncated or damaged' perf script -i perf.data
+}
+
 test_killed_without_the_option_says_so() {
 	need_tracepoints
 	start_idle -e sched:sched_switch
 	kill_recorder
-	expect_error 'cut short' perf script -i perf.data
-	expect_match 'lacks the tracepoint formats' "$case_dir.error"
-	expect_no_match 'incompatible' "$case_dir.error"
+	expect_error 'cut short: perf record was killed' perf script -i perf.data
+	perf sched timehist -i perf.data 2>said || true
+	expect_match 'lacks the tracepoint formats' said
+	expect_no_match 'incompatible' said
 }
 
 test_killed_without_the_option_is_read_if_it_can_be() {

@@ -99,7 +99,7 @@ test_max_size() {
 test_off_cpu() {
 	need_root
 	perf record --off-cpu -e dummy -o written.data true 2>/dev/null || skip "--off-cpu does not work here"
-	perf record --mmap-output --off-cpu -e dummy -o perf.data sleep 0.1
+	perf record --mmap-output --off-cpu -e dummy -a -o perf.data sleep 0.1
 	expect_finished perf.data
 	perf script -i perf.data -F event >events
 	expect_match offcpu-time events
@@ -156,7 +156,7 @@ test_mapped_memory_is_bounded() {
 	[ -z "${SCHED_TEST_LONG:-}" ] || count=1250000
 	lossless $count 16 --mmap-output=1M --call-graph dwarf -B -o perf.data
 	spawn "${recorder[@]}" "${load[@]}" >load
-	most=$(while cat /proc/$!/smaps 2>/dev/null && grep -q . /proc/$!/maps; do
+	most=$(while cat /proc/$!/smaps 2>/dev/null && grep -qs . /proc/$!/maps; do
 		echo end
 		sleep 0.02
 	done | awk '/\/perf.data$/ { getline; sum += $2 }

@@ -51,7 +51,7 @@ static int numbered_faults(int argc, const char **argv)
 	char *pages = mmap(NULL, count * page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (pages == MAP_FAILED || !burst) {
-		fprintf(stderr, "numbered_faults: cannot map that many pages, in such bursts\n");
+		fprintf(stderr, "%s: bad count or burst\n", __func__);
 		return 1;
 	}
 	madvise(pages, count * page_size, MADV_NOHUGEPAGE);
