@@ -16,13 +16,14 @@ runtime=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
 export PERF_SCHEDMON_DIR=$runtime/run
 at_exit rm -rf "$runtime"
 at_exit perf schedmon stop
+at_exit perf schedmon stop --name armed
 
 start() {
 	perf schedmon start --capture "${CAPTURE:-auto}" --dir incidents "$@" 2>said || {
 		cat said >&2
 		return 1
 	}
-	pid=$(figure pid)
+	pid=$(sed -n 's/.*(pid \([0-9]*\),.*/\1/p' said)
 }
 
 figure() {
@@ -46,16 +47,30 @@ load() {
 	esac >/dev/null
 }
 
-# measure_ours LOAD [OPTION...]: prints bytes and CPU ns per event.
+# measure_ours LOAD: prints bytes and CPU ns per event.
 measure_ours() {
 	local before cpu
 
-	start "${@:2}"
+	start
 	before=$(perf schedmon status --json) cpu=$(cpu_ns "$pid")
 	load "$1"
 	perf schedmon status --json | jq -r --argjson before "$before" --argjson cpu $(($(cpu_ns "$pid") - cpu)) '
 		(.events - $before.events) as $events |
 		"\((.window_bytes - $before.window_bytes) / $events) \($cpu / $events)"'
+	perf schedmon stop
+}
+
+# measure_triggers LOAD: prints the CPU ms of two recorders of the same events, one of them armed.
+measure_triggers() {
+	local armed armed_cpu cpu
+
+	start --name armed --on 'delay>10s,blocked>1h,crash'
+	armed=$pid
+	start
+	armed_cpu=$(cpu_ns "$armed") cpu=$(cpu_ns "$pid")
+	load "$1"
+	echo "$(calc "($(cpu_ns "$armed") - $armed_cpu) / 1e6") $(calc "($(cpu_ns "$pid") - $cpu) / 1e6")"
+	perf schedmon stop --name armed
 	perf schedmon stop
 }
 
@@ -94,12 +109,12 @@ bench_cost() {
 	for _ in $(seq $rounds); do
 		measure_ours "$1" >>"$1.ours"
 		measure_peer "$1" >>"$1.peer"
-		measure_ours "$1" --on 'delay>10s,blocked>1h,crash' >>"$1.armed"
+		measure_triggers "$1" >>"$1.armed"
 	done
 	row "Bytes per event, $1 (peer: perf record -z)" B "$(column "$1.ours" 1)" "$(column "$1.peer" 1)" '<= 0.5'
 	row "CPU per event, $1 (peer: perf record -z)" ns "$(column "$1.ours" 2)" "$(column "$1.peer" 2)" '<= 1'
-	row "CPU per event with triggers, $1 (peer: without)" ns \
-		"$(column "$1.armed" 2)" "$(column "$1.ours" 2)" '<= 1.25'
+	row "CPU with triggers, $1 (peer: a recorder without, beside it)" ms \
+		"$(column "$1.armed" 1)" "$(column "$1.armed" 2)" '<= 1.25'
 }
 
 bench_round_trip() {
@@ -161,6 +176,15 @@ bench_churn() {
 	perf schedmon stop
 }
 
+# The recorder shares its only CPU with a real-time load that never sleeps.
+bench_hog() {
+	start
+	taskset -p -c 0 "$pid" >/dev/null
+	taskset -c 0 chrt -f 90 "$PERF_STOCK" bench sched pipe -l $round_trips >/dev/null
+	row "Events lost under a SCHED_FIFO 90 hog, of $(figure events)" "" "$(figure lost)" - '<= 0'
+	perf schedmon stop
+}
+
 bench_idle() {
 	local seconds=5 cpu wakeups
 
@@ -184,4 +208,5 @@ for name in pipe messaging; do
 	bench_cost $name
 	bench_loss $name
 done
+bench_hog
 bench_churn

@@ -23,22 +23,23 @@ int cmd_schedmon_start(int argc, const char **argv)
 static int end_daemon(const struct schedmon_instance *instance)
 {
 	static const char *const words[] = { "stop", NULL };
-	struct control_reply reply;
+	struct control_reply reply = {};
 	pid_t pid, holder;
-	int err;
+	bool told = false;
 
-	if (!schedmon_instance__is_locked(instance, &pid))
-		return 0;
+	schedmon_instance__is_locked(instance, &pid);
+	while (schedmon_instance__is_locked(instance, &holder) && holder == pid) {
+		/* There is no socket for a moment at either end of its life. */
+		int err = told ? 0 : control__exchange(instance->dir_fd, CONTROL_SOCKET, words, &reply);
 
-	/* Any other failure means that it is on its way out already. */
-	err = control__exchange(instance->dir_fd, CONTROL_SOCKET, words, &reply);
-	if (err == -ETIMEDOUT || (!err && reply.status)) {
-		pr_err("The recorder '%s' (pid %d) is stalled, or of another version; kill it, then stop it again\n",
-		       instance->name, pid);
-		return -ETIMEDOUT;
-	}
-	while (schedmon_instance__is_locked(instance, &holder) && holder == pid)
+		told = !err;
+		if (told ? reply.status : err != -ENOTCONN) {
+			pr_err("The recorder '%s' (pid %d) is stalled, or of another version; kill it, then stop it again\n",
+			       instance->name, pid);
+			return -ETIMEDOUT;
+		}
 		usleep(2000);
+	}
 	return 0;
 }
 

@@ -123,7 +123,7 @@ static int test__storm(struct test_suite *t __maybe_unused, int subtest __maybe_
 		saved++;
 	}
 	CHECK_EQUAL(saved, 5);
-	CHECK_EQUAL(gate.counts.fired[TRIGGER__DELAY], 1200);
+	CHECK_EQUAL(gate.counts.fired, 1200);
 	CHECK_EQUAL(gate.counts.merged, 5 * 60);
 	CHECK_EQUAL(gate.counts.suppressed, 1200 - 5 * 61);
 

@@ -125,7 +125,7 @@ STORY(stuck, "blocked>50ms")
 	WAKE(2200, IDLE, WORKER);
 	SWITCH(2201, IDLE, 'R', WORKER);
 	CHECK_STRING(gravest(rig), "worker[2] was blocked for 1.20 s");
-	CHECK_EQUAL(rig->gate.counts.fired[TRIGGER__BLOCKED], 1);
+	CHECK_EQUAL(rig->gate.counts.fired, 1);
 	return TEST_OK;
 }
 

@@ -218,4 +218,34 @@ test_check() {
 	expect_match 'less than --min-free' said
 }
 
+test_without_privilege() {
+	need_other_user
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "needs perf_event_paranoid at 2"
+	schedmon_private
+	install -d -m 700 -o 65534 "$PERF_SCHEDMON_DIR" home
+	export HOME=$PWD/home XDG_STATE_HOME=
+	ulimit -l 64
+
+	expect_error CAP_PERFMON perf_as_nobody 65534 schedmon start
+	expect_error "crash needs the scheduler's tracepoints" \
+		perf_as_nobody 65534 schedmon start --on crash -- true
+	expect_error '^NO +start' perf_as_nobody 65534 schedmon check
+	expect_error '^yes +your own processes' perf_as_nobody 65534 schedmon check
+
+	perf_as_nobody 65534 schedmon start -f --min-free 0 --on 'sleep>100ms' -- sleep 0.3 2>said
+	expect_match 'cannot see' said
+	perf_as_nobody 65534 schedmon list >listed
+	expect_match 'sleep: sleep\[[0-9]+\] was asleep' listed
+	expect_match "$HOME/.local/state/perf-schedmon/incident-" listed
+}
+
+test_without_tracefs() {
+	need_root
+	unshare -m true 2>/dev/null || skip "may not make a mount namespace"
+	need_command setpriv
+	schedmon_private
+	expect_error 'mount -t tracefs' unshare -m sh -c 'umount -a -l -t tracefs,debugfs
+		setpriv --bounding-set -sys_admin perf schedmon start --capture perf'
+}
+
 run_cases

@@ -147,27 +147,19 @@ test_full_disk() {
 	perf schedmon status >/dev/null
 }
 
-# as_user GROUP PERF-ARGUMENT...: nobody, with that one further group.
-as_user() {
-	setpriv --reuid 65534 --regid 65534 --groups "$1" ./perf "${@:2}"
-}
-
 test_group() {
-	need_root
 	need_tracepoints
-	need_command setpriv
-	cp "$(command -v perf)" perf
-	chmod 755 . perf
+	need_other_user
 	schedmon_start --after 0 --group 4242
 
-	expect_error "Only root and the group" as_user 4343 schedmon dump --reason outsider
-	expect_error "Permission denied" as_user 4242 schedmon dump -o -
-	expect_error "Permission denied" as_user 4242 schedmon stop
-	expect_error "Permission denied" as_user 4242 schedmon list --dir incidents
+	expect_error "Only its owner and the group" perf_as_nobody 4343 schedmon dump --reason outsider
+	expect_error "Permission denied" perf_as_nobody 4242 schedmon dump -o -
+	expect_error "Permission denied" perf_as_nobody 4242 schedmon stop
+	expect_error "Permission denied" perf_as_nobody 4242 schedmon list --dir incidents
 	printf 'schedmon/1\0stop\0' | expect_error "may only ask" \
-		as_user 4242 test -w schedmon_peer send "$PERF_SCHEDMON_DIR/default@group"
+		perf_as_nobody 4242 test -w schedmon_peer send "$PERF_SCHEDMON_DIR/default@group"
 
-	as_user 4242 schedmon dump --reason ../member 2>said
+	perf_as_nobody 4242 schedmon dump --reason ../member 2>said
 	expect_no_match "$PWD" said
 	wait_for schedmon_is incidents_saved 1
 	expect_equal reason "$(incident_field reason)" ../member
@@ -175,7 +167,7 @@ test_group() {
 
 	perf schedmon stop
 	schedmon_start
-	expect_error "Permission denied" as_user 4242 schedmon dump --reason late
+	expect_error "Permission denied" perf_as_nobody 4242 schedmon dump --reason late
 }
 
 run_cases

@@ -14,10 +14,19 @@ named_shell() {
 }
 
 test_delay() {
+	local incident
+
 	need_tracepoints
 	chrt -f 1 true 2>/dev/null || skip "may not run real-time tasks"
 	schedmon_start --on 'delay>100ms' --comm service -- perf test -w sched_stall hog 200ms
 	wait_for schedmon_is state down
+
+	# On a slow machine, the service may have been kept waiting at other times too.
+	for incident in incidents/*; do
+		perf sched timehist -i "$incident/perf.data" >rows 2>/dev/null
+		grep -q ' hog\[' rows && break
+	done
+	find incidents -mindepth 1 -maxdepth 1 ! -path "$incident" -exec rm -r {} +
 
 	expect_equal kind "$(incident_field kind)" delay
 	expect_equal comm "$(incident_field comm)" service

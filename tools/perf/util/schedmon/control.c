@@ -102,7 +102,8 @@ int control__exchange(int dir_fd, const char *name, const char *const *words,
 	else if (size < (int)sizeof(reply->status))
 		err = -ECONNRESET;
 	close(fd);
-	return err;
+	return err == -ENOENT || err == -ECONNREFUSED || err == -ECONNRESET || err == -EPIPE ?
+	       -ENOTCONN : err;
 }
 
 static int control__report(const char *name, int err, const struct control_reply *reply)
@@ -118,9 +119,7 @@ static int control__report(const char *name, int err, const struct control_reply
 		pr_err("The recorder '%s' is stalled: no answer in %s\n", name,
 		       units__time(control__timeout_ns()).text);
 		break;
-	case -ENOENT:
-	case -ECONNREFUSED:
-	case -ECONNRESET:
+	case -ENOTCONN:
 		pr_err("The recorder '%s' is down; 'perf schedmon start' resumes it\n", name);
 		break;
 	default:
@@ -137,7 +136,7 @@ int control__call(const struct schedmon_instance *instance, const char *const *w
 	return control__report(instance->name, err, &reply);
 }
 
-/* Returns 1, having printed nothing, unless root's instance has a socket for a group. */
+/* Returns 1, having printed nothing, unless another user's instance has a socket for a group. */
 static int control__ask_as_group(const char *name, const char *const *words)
 {
 	char path[PATH_MAX], socket_name[SCHEDMON_NAME_MAX + sizeof(CONTROL_GROUP_SUFFIX)];
@@ -151,7 +150,9 @@ static int control__ask_as_group(const char *name, const char *const *words)
 		return 1;
 
 	snprintf(socket_name, sizeof(socket_name), "%s" CONTROL_GROUP_SUFFIX, name);
-	if (fstat(dir_fd, &st) || st.st_uid || !geteuid())
+	/* Anyone could have made the default directory in root's name. */
+	if (fstat(dir_fd, &st) || st.st_uid == geteuid() || (st.st_uid && !getenv("PERF_SCHEDMON_DIR")) ||
+	    faccessat(dir_fd, socket_name, F_OK, 0))
 		err = -ENOENT;
 	else
 		err = control__exchange(dir_fd, socket_name, words, &reply);
@@ -161,7 +162,7 @@ static int control__ask_as_group(const char *name, const char *const *words)
 		return 1;
 	if (err != -EACCES)
 		return control__report(name, err, &reply);
-	pr_err("Only root and the group given to --group may ask the recorder '%s' for an incident\n",
+	pr_err("Only its owner and the group given to --group may ask the recorder '%s' for an incident\n",
 	       name);
 	return err;
 }

@@ -58,7 +58,8 @@ struct sockaddr_un control__address(int dir_fd, const char *name);
 
 /*
  * Sends the NULL-ended @words to the socket @name in @dir_fd. Returns 0 with
- * @reply filled in, -ETIMEDOUT, or why else no reply came. Prints nothing.
+ * @reply filled in, -ETIMEDOUT, -ENOTCONN if no daemon is there, or why else no
+ * reply came. Prints nothing.
  */
 int control__exchange(int dir_fd, const char *name, const char *const *words,
 		      struct control_reply *reply);

@@ -180,7 +180,8 @@ int incident_file__save(struct incident_file *file, const struct incident *incid
 	archive__close(&archive);
 
 	if (err) {
-		pr_err("An incident was not saved in %s: %s\n", settings->dir_path, reason);
+		pr_err("The incident of %s was not saved in %s: %s\n",
+		       archive_info__get(&file->info, "time"), settings->dir_path, reason);
 		return err;
 	}
 	strlcpy(file->id, draft.name, sizeof(file->id));

@@ -77,7 +77,7 @@ static void incident_gate__extend(struct incident_gate *gate, const struct trigg
 bool incident_gate__fire(struct incident_gate *gate, const struct trigger *trigger,
 			 const char *text)
 {
-	gate->counts.fired[trigger->kind]++;
+	gate->counts.fired++;
 	if (incident_gate__is_open(gate)) {
 		gate->counts.merged++;
 	} else if (incident_gate__admit(gate, trigger)) {

@@ -58,7 +58,7 @@ struct incident_policy {
 };
 
 struct trigger_counts {
-	u64	fired[TRIGGER__NR_KINDS];
+	u64	fired;
 	/* Those of @fired that joined an open incident, and those that were over the rate. */
 	u64	merged;
 	u64	suppressed;

@@ -53,15 +53,6 @@ int schedmon_status__read(struct schedmon_status *status, struct schedmon_instan
 	return 0;
 }
 
-static u64 triggers_fired(const struct schedmon_health *health)
-{
-	u64 sum = 0;
-
-	for (int kind = 0; kind < TRIGGER__NR_KINDS; kind++)
-		sum += health->triggers.fired[kind];
-	return sum;
-}
-
 static void status__for_each_figure(const struct schedmon_status *status, figure_fn fn,
 				    struct output *out)
 {
@@ -87,7 +78,7 @@ static void status__for_each_figure(const struct schedmon_status *status, figure
 		{ "ring_bytes", GAUGE, health->ring_bytes, "Size of each CPU's ring." },
 		{ "resident_bytes", GAUGE, health->resident_bytes, "The recorder's resident memory." },
 		{ "cpu_seconds", COUNTER, health->cpu_ns, "The recorder's own CPU time." },
-		{ "triggers_fired", COUNTER, triggers_fired(health), "Triggers that fired." },
+		{ "triggers_fired", COUNTER, health->triggers.fired, "Triggers that fired." },
 		{ "triggers_merged", COUNTER, health->triggers.merged,
 		  "Triggers that joined an open incident." },
 		{ "triggers_suppressed", COUNTER, health->triggers.suppressed,
@@ -244,7 +235,7 @@ static void status__print_incidents(const struct schedmon_status *status, struct
 	const struct schedmon_health *health = &status->health;
 
 	output__printf(out, "  triggers   %s: %" PRIu64 " fired, %" PRIu64 " merged, %" PRIu64 " suppressed\n",
-		       *health->conditions ? health->conditions : "none armed", triggers_fired(health),
+		       *health->conditions ? health->conditions : "none armed", health->triggers.fired,
 		       health->triggers.merged, health->triggers.suppressed);
 	output__printf(out, "  incidents  %" PRIu64 " saved, %" PRIu64 " pending, %" PRIu64 " failed, in ",
 		       health->incidents_saved, health->incidents_pending, health->incidents_failed);

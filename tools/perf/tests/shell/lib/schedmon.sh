@@ -57,3 +57,16 @@ schedmon_kill() {
 incident_field() {
 	sed -n "s/^$1: //p" incidents/incident-*/info
 }
+
+# Puts perf where the user nobody can run it.
+need_other_user() {
+	need_root
+	need_command setpriv
+	cp "$(command -v perf)" perf
+	chmod 755 . perf
+}
+
+# perf_as_nobody GROUP ARGUMENT...: with that one further group.
+perf_as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --groups "$1" ./perf "${@:2}"
+}
