@@ -154,6 +154,23 @@ STORY(loss, "delay>20ms")
 	return TEST_OK;
 }
 
+STORY(late_loss, "delay>20ms")
+{
+	rig->gate.policy.rate = (struct rate_limit) { 1, MS(3600000) };
+	SWITCH(1000, IDLE, 'R', WORKER);
+	SWITCH(1000, WORKER, 'R', OTHER);
+	triggers__tick(&rig->triggers, MS(3000));
+	SEND(3020, OTHER, OTHER, .type = SCHED_EVENT__LOST, .lost.count = 9);
+	CHECK_STRING(gravest(rig), "nothing");
+
+	/* That used up no allowance, and a loss after a stall does not undo it. */
+	SWITCH(3030, OTHER, 'S', IDLE);
+	stall(rig, 4000, SERVER, 'S', 5, 30);
+	SEND(4500, OTHER, OTHER, .type = SCHED_EVENT__LOST, .lost.count = 9);
+	CHECK_STRING(gravest(rig), "server[1] was runnable but not running for 30.0 ms");
+	return TEST_OK;
+}
+
 STORY(by_name, "sleep>100ms", .comm = "db,serv*")
 {
 	stall(rig, 1000, OTHER, 'S', 200, 0);
@@ -205,6 +222,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A blocked task fires while stuck, once", stuck),
 	TEST_CASE("A starved task fires while stuck, and not again", starved),
 	TEST_CASE("Time in which events were lost is no stall", loss),
+	TEST_CASE("Nor is it when the loss is told late", late_loss),
 	TEST_CASE("--comm takes a thread's name or its process's", by_name),
 	TEST_CASE("Crashes and events fire only in the watched tree", by_tree),
 	TEST_CASE("Saving an incident never triggers another", own_work),

@@ -180,9 +180,13 @@ static void daemon__save_dump(struct daemon *daemon)
 
 static void daemon__save_incident(struct daemon *daemon)
 {
+	struct incident_gate *gate = &daemon->recorder.gate;
+
+	/* This may bring news of a loss, for which the incident is withdrawn. */
 	daemon__sync(daemon);
-	saver__start(&daemon->saver, &daemon->recorder.gate.open);
-	incident_gate__close(&daemon->recorder.gate);
+	if (incident_gate__is_open(gate))
+		saver__start(&daemon->saver, &gate->open);
+	incident_gate__close(gate);
 }
 
 /* Incidents grow old even when no new one comes. */
@@ -305,8 +309,7 @@ static int daemon__finish(struct daemon *daemon)
 		live_session__signal_command(session, SIGTERM);
 
 	saver__reap(&daemon->saver, true);
-	if (incident_gate__is_open(&daemon->recorder.gate))
-		daemon__save_incident(daemon);
+	daemon__save_incident(daemon);
 	saver__reap(&daemon->saver, true);
 	if (daemon->dump_ns)
 		daemon__save_dump(daemon);

@@ -45,17 +45,26 @@ static void incident__keep(struct incident *incident, const struct trigger *trig
 	strlcpy(kept[at].text, text ?: "", sizeof(kept[at].text));
 }
 
+static void incident__drop(struct incident *incident, u32 at)
+{
+	struct incident_trigger *kept = &incident->kept[at];
+
+	memmove(kept, kept + 1, (--incident->nr_kept - at) * sizeof(*kept));
+}
+
+static u64 rate_limit__cost(const struct rate_limit *rate)
+{
+	return rate->count ? rate->period_ns / rate->count : 0;
+}
+
 /* The generic cell rate algorithm: a token bucket, kept as one time. */
 static bool incident_gate__admit(struct incident_gate *gate, const struct trigger *trigger)
 {
 	const struct rate_limit *rate = &gate->policy.rate;
 	u64 rested_ns = max(gate->rested_ns[trigger->kind], trigger->time_ns);
-	u64 cost_ns;
+	u64 cost_ns = rate_limit__cost(rate);
 
-	if (!rate->count)
-		return true;
-	cost_ns = rate->period_ns / rate->count;
-	if (rested_ns - trigger->time_ns > rate->period_ns - cost_ns)
+	if (rate->count && rested_ns - trigger->time_ns > rate->period_ns - cost_ns)
 		return false;
 	gate->rested_ns[trigger->kind] = rested_ns + cost_ns;
 	return true;
@@ -82,6 +91,7 @@ bool incident_gate__fire(struct incident_gate *gate, const struct trigger *trigg
 		gate->counts.merged++;
 	} else if (incident_gate__admit(gate, trigger)) {
 		gate->open.start_ns = trigger->time_ns;
+		gate->first_kind = trigger->kind;
 		gate->first_ns = trigger->time_ns;
 		gate->last_ns = trigger->time_ns;
 	} else {
@@ -98,13 +108,32 @@ void incident_gate__stall_ended(struct incident_gate *gate, const struct trigger
 	struct incident *open = &gate->open;
 
 	for (u32 i = 0; i < open->nr_kept; i++) {
-		struct incident_trigger *kept = &open->kept[i];
+		const struct trigger *kept = &open->kept[i].trigger;
 
-		if (!kept->trigger.ongoing || kept->trigger.tid != trigger->tid)
+		if (!kept->ongoing || kept->tid != trigger->tid || kept->kind != trigger->kind)
 			continue;
-		memmove(kept, kept + 1, (--open->nr_kept - i) * sizeof(*kept));
+		incident__drop(open, i);
 		incident_gate__extend(gate, trigger, NULL);
 		return;
+	}
+}
+
+void incident_gate__withdraw(struct incident_gate *gate, u64 start_ns, u64 end_ns)
+{
+	struct incident *open = &gate->open;
+
+	for (u32 i = open->nr_kept; i--;) {
+		const struct trigger *kept = &open->kept[i].trigger;
+
+		if (kept->kind >= TRIGGER__NR_STALLS || kept->time_ns <= start_ns ||
+		    kept->time_ns - kept->length_ns >= end_ns)
+			continue;
+		incident__drop(open, i);
+		open->nr_triggers--;
+		if (!open->nr_kept) {
+			gate->rested_ns[gate->first_kind] -= rate_limit__cost(&gate->policy.rate);
+			incident_gate__close(gate);
+		}
 	}
 }
 

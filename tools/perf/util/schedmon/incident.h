@@ -70,6 +70,7 @@ struct incident_gate {
 	struct trigger_counts	counts;
 	/* Open if it has any trigger. */
 	struct incident		open;
+	enum trigger_kind	first_kind;
 	u64			first_ns;
 	u64			last_ns;
 	/* When each kind will have its whole allowance back. */
@@ -82,6 +83,13 @@ bool incident_gate__fire(struct incident_gate *gate, const struct trigger *trigg
 
 /* The stall that fired as @trigger, while ongoing, has ended. It does not count again. */
 void incident_gate__stall_ended(struct incident_gate *gate, const struct trigger *trigger);
+
+/*
+ * Events were lost from @start_ns to @end_ns, which is told only afterwards. A
+ * stall that reaches into that time may be an illusion, and is taken back; with
+ * the last trigger goes the incident.
+ */
+void incident_gate__withdraw(struct incident_gate *gate, u64 start_ns, u64 end_ns);
 
 static inline bool incident_gate__is_open(const struct incident_gate *gate)
 {

@@ -165,6 +165,15 @@ static int triggers__on_event(struct sched_observer *observer, const struct sche
 	return 0;
 }
 
+static int triggers__on_gap(struct sched_observer *observer, const struct sched_gap *gap)
+{
+	struct triggers *triggers = container_of(observer, struct triggers, observer);
+
+	if (gap->cause == SCHED_GAP__LOST)
+		incident_gate__withdraw(triggers->gate, gap->start_ns, gap->end_ns);
+	return 0;
+}
+
 int triggers__init(struct triggers *triggers, const struct conditions *conditions,
 		   const struct trigger_scope *scope, struct incident_gate *gate)
 {
@@ -178,6 +187,7 @@ int triggers__init(struct triggers *triggers, const struct conditions *condition
 				      1 << SCHED_EVENT__CRASH,
 			.wait = triggers__on_wait,
 			.event = triggers__on_event,
+			.gap = triggers__on_gap,
 		},
 		.least_ns = SCHED_UNKNOWN_NS,
 		.conditions = conditions,
