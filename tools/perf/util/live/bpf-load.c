@@ -160,7 +160,7 @@ static int refused(struct live_host *host, int err, const char *step)
 				       step);
 	return live_host__fail(host, err,
 			       "the kernel would not %s the BPF programs: %s\n"
-			       "-v shows what it said. " OR_USE_RINGS, step, strerror(-err));
+			       "`perf --debug verbose=1 ...` shows what it said. " OR_USE_RINGS, step, strerror(-err));
 }
 
 /* Takes microseconds, where finding out by a real load would take a tenth of a second. */
