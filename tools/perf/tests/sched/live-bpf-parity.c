@@ -21,20 +21,27 @@
 #include "lib/check.h"
 
 #define MAX_LINES	100000
-#define LINE_SIZE	128
 #define ATTEMPTS	5
 
 struct load_task {
 	struct sched_task	task;
 	bool			ours;
+	bool			traced;
+};
+
+struct line {
+	char	text[124];
+	/* The task on the CPU, if it is no part of the load. */
+	s32	bystander;
 };
 
 struct witness {
 	struct sched_sink	sink;
 	struct live_session	*session;
 	struct sched_tasks	tasks;
-	char			(*lines)[LINE_SIZE];
+	struct line		*lines;
 	u32			nr_lines;
+	s32			bystander;
 };
 
 static void *thread_main(void *arg __maybe_unused)
@@ -117,11 +124,15 @@ static bool is_ours(struct sched_task *task)
 
 static void __printf(2, 3) witness__note(struct witness *witness, const char *fmt, ...)
 {
+	struct line *line = &witness->lines[witness->nr_lines];
 	va_list args;
 
+	if (witness->nr_lines == MAX_LINES)
+		return;
+	line->bystander = witness->bystander;
+	witness->nr_lines++;
 	va_start(args, fmt);
-	if (witness->nr_lines < MAX_LINES)
-		vsnprintf(witness->lines[witness->nr_lines++], LINE_SIZE, fmt, args);
+	vsnprintf(line->text, sizeof(line->text), fmt, args);
 	va_end(args);
 }
 
@@ -166,6 +177,9 @@ static int witness__event(struct sched_sink *sink, const struct sched_event *eve
 
 	if (err)
 		return err;
+	if (curr && event->type <= SCHED_EVENT__WAKEUP)
+		container_of(curr, struct load_task, task)->traced = true;
+	witness->bystander = is_ours(curr) || event->type == SCHED_EVENT__FORK ? 0 : event->curr.tid;
 	if (event->type == SCHED_EVENT__FORK && !is_ours(task) &&
 	    (is_ours(curr) || event->curr.tid == live_session__own_tid(witness->session))) {
 		container_of(task, struct load_task, task)->ours = true;
@@ -192,17 +206,31 @@ static int compare_lines(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-static void witness__conclude(struct witness *witness)
+/* A machine may be set up to give perf no samples while certain tasks are on a CPU. */
+static bool witness__can_see(const struct witness *witness, s32 tid)
+{
+	struct sched_task *task = tid > 0 ? sched_tasks__find(&witness->tasks, tid, 0) : NULL;
+
+	return tid <= 0 || (task && container_of(task, struct load_task, task)->traced);
+}
+
+static void witness__conclude(struct witness *witness, const struct witness *other)
 {
 	struct sched_task *task;
+	u32 kept = 0;
 
+	for (u32 i = 0; i < witness->nr_lines; i++) {
+		if (witness__can_see(other, witness->lines[i].bystander))
+			witness->lines[kept++] = witness->lines[i];
+	}
+	witness->nr_lines = kept;
 	sched_tasks__for_each(&witness->tasks, task) {
 		if (is_ours(task))
 			witness__note(witness, "task %s: %d of %d parent %d cgroup %llu", task->comm,
 				      task->tid, task->tgid, task->ppid,
 				      (unsigned long long)task->cgroup);
 	}
-	qsort(witness->lines, witness->nr_lines, LINE_SIZE, compare_lines);
+	qsort(witness->lines, witness->nr_lines, sizeof(struct line), compare_lines);
 }
 
 static int witness__open(struct witness *witness, enum live_capture capture)
@@ -210,7 +238,7 @@ static int witness__open(struct witness *witness, enum live_capture capture)
 	struct live_options options = { .capture = capture, .crashes = true };
 
 	witness->sink.event = witness__event;
-	witness->lines = calloc(MAX_LINES, LINE_SIZE);
+	witness->lines = calloc(MAX_LINES, sizeof(struct line));
 	CHECK(witness->lines);
 	CHECK(!sched_tasks__init(&witness->tasks, sizeof(struct load_task), NULL));
 	return capture__open(&options, &witness->session);
@@ -228,7 +256,7 @@ static u32 witness__count(const struct witness *witness, const char *start)
 	u32 count = 0;
 
 	for (u32 i = 0; i < witness->nr_lines; i++)
-		count += !strncmp(witness->lines[i], start, strlen(start));
+		count += !strncmp(witness->lines[i].text, start, strlen(start));
 	return count;
 }
 
@@ -240,8 +268,9 @@ static int check_same(const struct witness *bpf, const struct witness *perf)
 		"task load thread:", "task true:",
 	};
 
-	for (u32 i = 0; i < max(bpf->nr_lines, perf->nr_lines); i++)
-		CHECK_STRING(bpf->lines[i], perf->lines[i]);
+	for (u32 i = 0; i < min(bpf->nr_lines, perf->nr_lines); i++)
+		CHECK_STRING(bpf->lines[i].text, perf->lines[i].text);
+	CHECK_EQUAL(bpf->nr_lines, perf->nr_lines);
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
 		TEST_ASSERT_VAL(expected[i], witness__count(bpf, expected[i]));
 	CHECK_EQUAL(witness__count(bpf, "fork "), 5);
@@ -287,8 +316,8 @@ static int watch_load(struct witness *bpf, struct witness *perf, bool *spoilt)
 		*spoilt = witness__lost(bpf) || witness__lost(perf);
 	} while (!*spoilt && !(witness__saw_the_end(bpf) && witness__saw_the_end(perf)));
 
-	witness__conclude(bpf);
-	witness__conclude(perf);
+	witness__conclude(bpf, perf);
+	witness__conclude(perf, bpf);
 	return *spoilt ? TEST_SKIP : check_same(bpf, perf);
 }
 

@@ -111,7 +111,7 @@ static int count_wakeups(struct live_session *session, u32 ring_slots)
 	live_session__stats(session, &stats);
 	CHECK(wakeups > 0);
 	/* An event takes up to five slots, and a bell may ring again while it is answered. */
-	CHECK(wakeups <= 2 * 5 * (stats.events + stats.lost) / (ring_slots / 2));
+	CHECK(wakeups * ring_slots / CAPTURE_DOORBELL_SHARE <= 2 * 5 * (stats.events + stats.lost));
 	return TEST_OK;
 }
 

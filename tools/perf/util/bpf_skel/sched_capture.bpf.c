@@ -9,7 +9,7 @@
  * The rest can be interrupted or preempted half way: exits, renames, and a wakeup
  * of the current task, which takes no lock. They are rare, and go to one shared
  * BPF ring buffer, which may be entered from any context. It is also the
- * doorbell: no record wakes the reader unless some ring is half full.
+ * doorbell: no record wakes the reader unless some ring is filling up.
  *
  * Records name tasks by tid alone. The first time a CPU switches to or from a task
  * it adds the task's name, process and cgroup. It does so again in each new epoch,
@@ -215,7 +215,9 @@ static __always_inline void describe(struct capture_body *body, u8 type, task_t 
 
 static __always_inline u64 shared_flags(void)
 {
-	return bpf_ringbuf_query(&sched_shared, BPF_RB_AVAIL_DATA) >= shared_ring_bytes / 2 ?
+	u64 used = bpf_ringbuf_query(&sched_shared, BPF_RB_AVAIL_DATA);
+
+	return used >= shared_ring_bytes / CAPTURE_DOORBELL_SHARE ?
 		BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
@@ -290,7 +292,7 @@ static __always_inline bool writer__begin(struct writer *writer, u32 nr_events)
 
 	/* Our stores depend on this load, which pairs with the reader's smp_store_release(). */
 	tail = ONCE(ring->tail);
-	if (rarely(writer->head - tail >= ring_slots / 2)) {
+	if (rarely(writer->head - tail >= ring_slots / CAPTURE_DOORBELL_SHARE)) {
 		ring_doorbell(ring, tail);
 		if (writer->head - tail > ring_slots - MAX_SLOTS) {
 			ring->lost_ns = writer->time_ns;

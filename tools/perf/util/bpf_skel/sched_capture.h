@@ -98,6 +98,8 @@ enum capture_home {
 	CAPTURE_LATE_RING,
 };
 
+/* A ring wakes the reader when one part in so many is in use. */
+#define CAPTURE_DOORBELL_SHARE	4
 #define CAPTURE_NR_STATED	1024
 
 /* One CPU's ring. Positions count slots and never wrap. */

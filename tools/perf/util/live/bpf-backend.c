@@ -27,8 +27,6 @@
 #include "proc.h"
 #include "session.h"
 
-/* 16,384 events, a few milliseconds of the fastest switching. */
-#define DEFAULT_RING_BYTES	(512 * 1024)
 /* A BPF array's size, and so the sum of the rings, must fit in 32 bits. */
 #define MAX_RINGS_BYTES		(2ULL << 30)
 /* The shared ring is as large as one CPU's for each so many CPUs. */
@@ -204,7 +202,7 @@ static int bpf_backend__plan(struct bpf_backend *bpf)
 	u32 nr_shared = roundup_pow_of_two(DIV_ROUND_UP(nr_online, CPUS_PER_SHARED_RING));
 	struct live_ring_plan plan = {
 		.nr_rings = nr_online + nr_shared,
-		.pages = host->options->ring_pages ?: DEFAULT_RING_BYTES / page_size,
+		.pages = host->options->ring_pages ?: BPF_DEFAULT_RING_BYTES / page_size,
 		.exact = host->options->ring_pages,
 		.option = "-m",
 		.record_bytes = sizeof(struct capture_cgroup),

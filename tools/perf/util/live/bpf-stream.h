@@ -15,6 +15,9 @@
 
 struct live_host;
 
+/* 16,384 events: tens of milliseconds of the fastest switching. */
+#define BPF_DEFAULT_RING_BYTES	(512 * 1024)
+
 /* What the streams of one machine have in common. */
 struct bpf_streams {
 	struct live_host	*host;
