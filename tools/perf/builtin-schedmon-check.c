@@ -20,9 +20,6 @@
 #include "util/live/budget.h"
 #include "util/schedmon/settings.h"
 #include "util/timehist/units.h"
-#pragma weak live_session__new
-#pragma weak live_session__stats
-#pragma weak live_session__delete
 
 static int try_session(const struct live_options *options)
 {

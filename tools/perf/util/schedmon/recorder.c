@@ -92,7 +92,8 @@ int recorder__open(struct recorder *recorder, const struct schedmon_settings *se
 	if (!err && conditions__any(&settings->conditions))
 		err = recorder__arm(recorder, settings);
 	return err ?: window_writer__open(dir_fd, &settings->window, &recorder->window) ?:
-	       persistent__open(dir_fd, recorder__sampled, recorder, &recorder->persistent);
+	       persistent__new(dir_fd, recorder->session, recorder__sampled, recorder,
+			       &recorder->persistent);
 }
 
 void recorder__close(struct recorder *recorder)

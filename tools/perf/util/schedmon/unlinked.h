@@ -27,7 +27,7 @@ int persistent__request(struct persistent *persistent, int argc, const char *con
 #pragma weak window__stats
 #pragma weak window_reader__open
 #pragma weak window_reader__source
-#pragma weak persistent__open
+#pragma weak persistent__new
 #pragma weak persistent__close
 #pragma weak persistent__fd
 #pragma weak persistent__drain
@@ -35,7 +35,7 @@ int persistent__request(struct persistent *persistent, int argc, const char *con
 #pragma weak dump__write
 #pragma weak why__explain
 #pragma weak sched_file__open
-#define persistent__open(...) (persistent__open ? persistent__open(__VA_ARGS__) : 0)
+#define persistent__new(...) (persistent__new ? persistent__new(__VA_ARGS__) : 0)
 #define persistent__close(p) (persistent__close ? persistent__close(p) : (void)0)
 #define persistent__drain(p) (persistent__drain ? persistent__drain(p) : (void)0)
 #define persistent__fd(p) (persistent__fd ? persistent__fd(p) : -1)
