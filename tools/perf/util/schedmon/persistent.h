@@ -35,8 +35,6 @@ struct persistent_spec {
 	u64	cpu_bytes;
 };
 
-bool persistent__valid_name(const char *name);
-
 /* The daemon's side. */
 
 struct persistent;
@@ -123,11 +121,16 @@ struct persistent_record {
 
 struct persistent_reader;
 
+/* Says that there is no such event, and returns -ENOENT. */
+int persistent__report_absent(const char *name);
+
 /* Calls @fn with each event's name, in order, until it returns other than 0. */
 int persistent__for_each(int dir_fd, int (*fn)(void *ctx, const char *name), void *ctx);
 
 /* Takes a snapshot. Returns -ENOENT, unreported, if there is no such event. */
 int persistent_reader__open(int dir_fd, const char *name, struct persistent_reader **reader);
+/* The same, but only for its info: the snapshot is empty. */
+int persistent_reader__peek(int dir_fd, const char *name, struct persistent_reader **reader);
 void persistent_reader__delete(struct persistent_reader *reader);
 const struct persistent_info *persistent_reader__info(const struct persistent_reader *reader);
 

@@ -219,3 +219,12 @@ void space__state(struct space *space, u64 ip, u32 chunk, space_map_fn fn, void 
 		fn(ctx, entry__record(entry));
 	}
 }
+
+void space__state_all(struct space *space, u32 chunk, space_map_fn fn, void *ctx)
+{
+	for (size_t i = 0; space && i < space->nr; i++) {
+		if (space->entries[i].stated_chunk != chunk)
+			fn(ctx, entry__record(&space->entries[i]));
+		space->entries[i].stated_chunk = chunk;
+	}
+}

@@ -36,5 +36,6 @@ typedef void (*space_map_fn)(void *ctx, const struct perf_record_mmap2 *map);
 
 /* Gives @fn the mappings that a reader of @chunk, which is not 0, still needs to resolve @ip. */
 void space__state(struct space *space, u64 ip, u32 chunk, space_map_fn fn, void *ctx);
+void space__state_all(struct space *space, u32 chunk, space_map_fn fn, void *ctx);
 
 #endif /* __PERF_SCHEDMON_SPACE_H */

@@ -9,11 +9,6 @@
 #include "decoder.h"
 #include "window-internal.h"
 
-#pragma weak sched_stacks__new
-#pragma weak sched_stacks__delete
-#pragma weak sched_stacks__event
-#pragma weak sched_stacks__resolve
-
 struct window_reader {
 	struct sched_source	source;
 	struct window_note	note;
