@@ -29,7 +29,7 @@
 
 /* How long a request waits for descriptors to close, in steps. */
 #define CLOSE_STEP_NS		(2 * NSEC_PER_MSEC)
-#define CLOSE_STEPS		750
+#define CLOSE_STEPS		250
 
 static int out_of_descriptors(const struct persistent_event *event, int err)
 {

@@ -19,6 +19,9 @@
 /* A task takes samples after its EXIT record. */
 #define REAP_AFTER_NS		(500 * NSEC_PER_MSEC)
 
+/* In a storm that the tracker cannot follow, /proc gets a fiftieth of the time. */
+#define RELEARN_REST		49
+
 struct drained {
 	u64			time_ns;
 	/* In the batch, so it also keeps the order of equal times. */
@@ -291,21 +294,26 @@ static int compare_drained(const void *left, const void *right)
 	return a->offset < b->offset ? -1 : a->offset > b->offset;
 }
 
-/* After the tracker has lost records, only /proc knows who has each tid. */
-static void check_tracker(struct persistent *persistent)
+void persistent__relearn_tasks(struct persistent *persistent)
 {
+	struct persistent_cpu *cpus = persistent->tracker->cpus;
 	struct sched_task *task, *next;
+	u64 start_ns, end_ns;
 	bool lost = false;
 
-	for (u32 cpu = 0; cpu < persistent->nr_cpus; cpu++) {
-		lost |= persistent->tracker->cpus[cpu].lost_by_records;
-		persistent->tracker->cpus[cpu].lost_by_records = 0;
-	}
-	if (!lost)
+	for (u32 cpu = 0; cpu < persistent->nr_cpus; cpu++)
+		lost |= cpus[cpu].lost_by_records;
+	start_ns = lost ? live__now_ns() : 0;
+	if (start_ns <= persistent->relearn_ns)
 		return;
+
+	for (u32 cpu = 0; cpu < persistent->nr_cpus; cpu++)
+		cpus[cpu].lost_by_records = 0;
 	sched_tasks__for_each_safe(&persistent->tasks, task, next)
 		sched_tasks__drop(&persistent->tasks, task);
 	live_facts__deliver(&persistent->sink, NULL, persistent->has_maps);
+	end_ns = live__now_ns();
+	persistent->relearn_ns = end_ns + RELEARN_REST * (end_ns - start_ns);
 }
 
 void persistent__drain_rings(struct persistent *persistent)
@@ -333,5 +341,4 @@ void persistent__drain_rings(struct persistent *persistent)
 	list_for_each_entry(event, &persistent->events, node)
 		publish(persistent, event, until_ns);
 	sched_tasks__reap(&persistent->tasks, until_ns - REAP_AFTER_NS);
-	check_tracker(persistent);
 }

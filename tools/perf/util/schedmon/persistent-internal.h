@@ -73,8 +73,8 @@ struct persistent {
 	void			*ctx;
 	/* Called after each step of a slow request. If it fails, an add is undone. */
 	int			(*step)(struct persistent *persistent);
-	/* A request is being served, so the session has started. */
-	bool			serving;
+	/* Whether a step may drain: the session has started, and no ring is half made. */
+	bool			keeping_up;
 
 	struct list_head	events;
 	struct persistent_event	*adding;
@@ -83,6 +83,7 @@ struct persistent {
 	struct sched_tasks	tasks;
 	struct sched_sink	sink;
 	bool			has_maps;
+	u64			relearn_ns;
 	u32			record_serial;
 
 	/* One drain's records, and their order. */
@@ -117,6 +118,8 @@ void persistent__reopen_cpus(struct persistent *persistent, struct persistent_ev
 
 /* Reads the tasks that exist from /proc, once the tracker runs. */
 int persistent__learn_tasks(struct persistent *persistent, bool maps);
+/* Does so again if the tracker has lost records: only /proc then knows who has each tid. */
+void persistent__relearn_tasks(struct persistent *persistent);
 void persistent__forget_tasks(struct persistent *persistent);
 void persistent__drain_rings(struct persistent *persistent);
 

@@ -286,9 +286,9 @@ int persistent__request(struct persistent *persistent, int argc, const char *con
 {
 	int err;
 
-	persistent->serving = true;
+	persistent->keeping_up = true;
 	err = serve(persistent, argc, argv);
-	persistent->serving = false;
+	persistent->keeping_up = false;
 	return err;
 }
 
@@ -336,6 +336,9 @@ void persistent__drain(struct persistent *persistent)
 
 	if (!persistent->tracker)
 		return;
+	persistent->keeping_up = true;
+	persistent__relearn_tasks(persistent);
+	persistent->keeping_up = false;
 	persistent__drain_rings(persistent);
 	if (!persistent->cpus_changed)
 		return;
@@ -347,7 +350,11 @@ void persistent__drain(struct persistent *persistent)
 
 static int keep_up(struct persistent *persistent)
 {
-	return persistent->serving ? live_session__drain(persistent->session) : 0;
+	if (!persistent->keeping_up)
+		return 0;
+	if (!list_empty(&persistent->events))
+		persistent__drain_rings(persistent);
+	return live_session__drain(persistent->session);
 }
 
 int persistent__fd(const struct persistent *persistent)
