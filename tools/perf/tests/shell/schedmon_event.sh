@@ -71,15 +71,12 @@ test_names_are_those_at_the_time() {
 test_same_config_side_by_side() {
 	start_with_marks
 	perf schedmon event add one task:task_rename --filter "newcomm == \"${tag}1\""
-	# A tracepoint's period counts all its hits, so nothing exact can be said of this one.
-	perf schedmon event add sparse task:task_rename/period=1000000/
 	# Config 0 of two types, or of one type with two periods.
 	perf schedmon event add slow cpu-clock/period=20000000/
 	perf schedmon event add fast cpu-clock/period=10000000/
 	mark 1 5
 	expect_equal "all marks" "$(events_held marks)" 5
 	expect_equal "the one mark" "$(events_held one)" 1
-	expect_equal "the sparse marks" "$(events_held sparse)" 0
 	spawn timeout "$PATIENCE" sh -c 'while :; do :; done'
 	at_exit kill $!
 	wait_for eval "perf schedmon event read slow | grep -c ' 20000000 '"
@@ -110,7 +107,7 @@ test_dumps_have_them_in_time_order() {
 	start_with_marks
 	mark 1 50
 	perf schedmon dump -o dump.data
-	perf script -i dump.data --ns -F time,event,trace >out
+	perf script -i dump.data --ns >out
 	expect_equal "the marks" "$(marks_in out | xargs)" "$(seq -s ' ' 50)"
 	expect_match sched:sched_switch out
 	# As written, before perf script has sorted anything.

@@ -227,14 +227,16 @@ int persistent_reader__open(int dir_fd, const char *name, struct persistent_read
 
 int persistent_reader__refresh(struct persistent_reader *reader)
 {
-	/* In this order, so that what was stored just before the deletion is still given. */
+	/* The reverse of the order in which a deletion goes: last samples, unlink, close. */
+	bool unlocked = !store__has_writer(&reader->store);
 	bool deleted = store__is_unlinked(&reader->store);
 	int err = store__refresh(&reader->store);
 
 	if (!err && deleted && reader->position == reader->store.state.head)
 		return -ENOENT;
-	reader->info.recorder_down = !deleted && !store__has_writer(&reader->store);
-	return report(&reader->store, err ?: take_snapshot(reader, false));
+	err = report(&reader->store, err ?: take_snapshot(reader, false));
+	reader->info.recorder_down = unlocked && !deleted;
+	return err;
 }
 
 const struct persistent_record *persistent_reader__next(struct persistent_reader *reader)
