@@ -33,10 +33,11 @@ why() {
 # why_finds REGEX OPTION...: one of the stalls on the screen is as REGEX says.
 # Other load may stall the loop for longer than what was planted, above all as it starts.
 why_finds() {
-	local time
+	local time times
 
 	why "${@:2}"
-	for time in $(sed -n 's/^  \([0-9][0-9:.]*\) .* service\[.*/\1/p' screen); do
+	mapfile -t times < <(sed -n 's/^  \([0-9][0-9:.]*\) .* service\[.*/\1/p' screen)
+	for time in "${times[@]}"; do
 		! grep -qE -- "$1" why || break
 		why "${@:2}" --at "$time"
 	done

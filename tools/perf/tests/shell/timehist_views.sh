@@ -37,6 +37,7 @@ test_page_works() {
 	highlight #c62828
 	histogram 64 µs to 128 µs=2|32.8 ms to 65.5 ms=1
 	sleep service[10]|asleep for 40 ms from 12:00:00.100200|woken by holder[11/10]
+	run &lt;/script&gt;&lt;img&gt;[20]|running for 40 ms from 12:00:00.100000|cgroup /batch|on CPU 0|kernel priority 49
 	cpu &lt;/script&gt;&lt;img&gt;[20]|running for 40 ms from 12:00:00.100000|cgroup /batch
 	arrow true
 	runnable #f0a020

@@ -48,8 +48,9 @@ enum span_waker {
 #define SPAN_VALUE_LIMIT (1U << (32 - SPAN_KIND_BITS))
 #define SPAN_CPU_BITS	14
 #define SPAN_NO_CPU	((1U << SPAN_CPU_BITS) - 1)
-/* Priorities run from -1 to 139; 0 is kept for unknown. */
-#define SPAN_PRIO_BIAS	2
+/* A priority is a signed byte counted from nice 0, which keeps a page's numbers short. */
+#define SPAN_PRIO_BASE	120
+#define SPAN_NO_PRIO	127
 
 struct span {
 	u64	start_ns;
@@ -81,8 +82,9 @@ struct lane {
 /* @cpu may be -1, and @prio unknown. */
 static inline u32 span_place(s32 cpu, s32 prio)
 {
-	return (cpu & SPAN_NO_CPU) |
-	       (prio >= -1 && prio < 140 ? prio + SPAN_PRIO_BIAS : 0) << SPAN_CPU_BITS;
+	u8 offset = prio >= -1 && prio < 140 ? prio - SPAN_PRIO_BASE : SPAN_NO_PRIO;
+
+	return (cpu & SPAN_NO_CPU) | offset << SPAN_CPU_BITS;
 }
 
 static inline u32 span__cpu(const struct span *span)
@@ -92,9 +94,9 @@ static inline u32 span__cpu(const struct span *span)
 
 static inline s32 span__prio(const struct span *span)
 {
-	s32 biased = span->value >> SPAN_CPU_BITS;
+	s8 offset = span->value >> SPAN_CPU_BITS;
 
-	return biased ? biased - SPAN_PRIO_BIAS : SCHED_PRIO_UNKNOWN;
+	return offset == SPAN_NO_PRIO ? SCHED_PRIO_UNKNOWN : SPAN_PRIO_BASE + offset;
 }
 
 static inline u64 span__length(const struct span *span)

@@ -32,6 +32,7 @@ say('highlight', colourAt(xOf(120 * MS), yOf(view.rowOf.get(service)) + 2));
 say('histogram', [...byId('histogram').children].filter(row => row.title)
   .map(row => `${row.children[0].textContent}=${row.children[1].textContent}`).join('|'));
 say('sleep', hoverOver(service, 120 * MS));
+say('run', hoverOver([...threads.values()].find(lane => lane.tid === 20), 120 * MS));
 say('cpu', hoverOver(cpus[0], 120 * MS));
 
 view.stall = null;

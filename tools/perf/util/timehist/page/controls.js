@@ -117,7 +117,7 @@ function describeThreadSpan(lane, i) {
   const kind = lane.kind(i), end = lane.starts[i + 1];
   if (kind === RUNNING || kind === RUNNABLE) {
     return [lane.cpu(i) !== NO_CPU && `on CPU ${lane.cpu(i)}`,
-            lane.prio(i) > -PRIO_BIAS && `kernel priority ${lane.prio(i)}`];
+            lane.prioOffset(i) !== NO_PRIO && `kernel priority ${PRIO_BASE + lane.prioOffset(i)}`];
   }
   if (!lane.isAsleep(i))
     return [];

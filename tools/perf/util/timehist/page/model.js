@@ -6,7 +6,7 @@
 const [UNKNOWN, ABSENT, IDLE, RUNNING, RUNNABLE, BLOCKED, SLEEPING, STOPPED] = Array(8).keys();
 const KIND_NAMES = ['unknown', 'not alive', 'idle', 'running', 'runnable', 'blocked', 'asleep',
                     'stopped'];
-const KIND_BITS = 4, CPU_BITS = 14, NO_CPU = (1 << CPU_BITS) - 1, PRIO_BIAS = 2;
+const KIND_BITS = 4, CPU_BITS = 14, NO_CPU = (1 << CPU_BITS) - 1, PRIO_BASE = 120, NO_PRIO = 127;
 const WAKER_NAMES = ['not woken yet', 'its wakeup was not recorded', 'woken by an interrupt',
                      'woken by a software interrupt'];
 
@@ -75,7 +75,7 @@ class ThreadLane extends Lane {
 
   isAsleep(i) { return this.kind(i) >= BLOCKED; }
   cpu(i) { return this.value(i) & NO_CPU; }
-  prio(i) { return (this.value(i) >> CPU_BITS) - PRIO_BIAS; }
+  prioOffset(i) { return this.value(i) >> CPU_BITS << 24 >> 24; }
   waker(i) { return threads.get(this.value(i) - WAKER_NAMES.length); }
 
   // Calls visit(start, length) for each wait for a CPU; a migration does not end one.
