@@ -270,7 +270,7 @@ int mmap_output__open(struct mmap_output *output)
 	if (!output->enabled)
 		return 0;
 
-	fcntl(data->file.fd, F_OFD_SETLK, &lock);
+	fcntl(data->file.fd, F_SETLK, &lock);
 	if (perf_session__write_header(session, session->evlist, data->file.fd, /*at_exit=*/false)) {
 		mmap_output__fail(output, data->file.path, -errno);
 		return output->error;

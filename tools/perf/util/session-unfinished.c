@@ -179,7 +179,7 @@ static const char *what_happened(int fd)
 {
 	struct flock lock = { .l_type = F_RDLCK, .l_whence = SEEK_SET };
 
-	if (!fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK)
+	if (!fcntl(fd, F_GETLK, &lock) && lock.l_type != F_UNLCK)
 		return "is still being recorded, and so is cut short";
 	return "was cut short: perf record was killed, or has not finished it yet";
 }

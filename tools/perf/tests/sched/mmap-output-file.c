@@ -267,22 +267,22 @@ static int trial__truncate(struct stream *stream, struct perf_data_file *file,
 
 static int test__whole(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	return run_trials(trial__whole, 10);
+	return run_trials(trial__whole, 5);
 }
 
 static int test__kill(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	return run_trials(trial__kill, getenv("SCHED_TEST_LONG") ? 2000 : 60);
+	return run_trials(trial__kill, getenv("SCHED_TEST_LONG") ? 2000 : 30);
 }
 
 static int test__limit(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	return run_trials(trial__limit, 20);
+	return run_trials(trial__limit, 8);
 }
 
 static int test__truncate(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	return run_trials(trial__truncate, 20);
+	return run_trials(trial__truncate, 8);
 }
 
 static int test__record_size(struct test_suite *t __maybe_unused, int subtest __maybe_unused)

@@ -151,10 +151,10 @@ test_tracepoints() {
 		perf sched timehist -i perf.data >rows 2>said
 		expect_match 'was cut short' said
 		expect_match ' perf\[' rows
-		perf report -i perf.data --stdio --header --sort trace >report 2>said
+		perf report -i perf.data --stdio --header --sort trace >summary 2>said
 		expect_match 'was cut short' said
-		expect_match 'prev_comm=perf' report
-		expect_match '^# cmdline : .*--mmap-output' report
+		expect_match 'prev_comm=perf' summary
+		expect_match '^# cmdline : .*--mmap-output' summary
 
 		perf inject -i perf.data -o whole.data
 		perf script -i perf.data -F trace:tid,time,event,trace --ns | sort >before
