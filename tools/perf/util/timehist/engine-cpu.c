@@ -62,13 +62,6 @@ bool engine__had_begun(const struct sched_engine *engine, s32 nr, u64 time_ns)
 	return cpu && cpu->first_ns && cpu->first_ns <= time_ns;
 }
 
-bool engine__saw_all(const struct sched_engine *engine, s32 nr, u64 time_ns)
-{
-	const struct engine_cpu *cpu = engine__cpu(engine, nr);
-
-	return engine__had_begun(engine, nr, time_ns) && !cpu->in_gap && cpu->resumed_ns <= time_ns;
-}
-
 bool engine__idled_since(const struct sched_engine *engine, s32 nr, u64 time_ns)
 {
 	const struct engine_cpu *cpu = engine__cpu(engine, nr);
@@ -161,7 +154,7 @@ static int engine__close_gap(struct sched_engine *engine, u32 nr, u64 time_ns, u
 	if (!cpu->in_gap)
 		return 0;
 	cpu->in_gap = false;
-	cpu->since_ns = cpu->resumed_ns = time_ns;
+	cpu->since_ns = time_ns;
 	if (hides_tasks(gap.cause)) {
 		cpu->trusted_ns = time_ns;
 		if (!--engine->nr_blind)

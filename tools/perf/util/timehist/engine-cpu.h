@@ -12,10 +12,9 @@ struct engine_cpu {
 	u64			in_ns;
 	/* Since when the holder, known or not, has been there; or when the gap began. */
 	u64			since_ns;
-	/* Its first and latest events, and the end of its latest gap of any kind; or 0. */
+	/* Its first and latest events, or 0. */
 	u64			first_ns;
 	u64			last_ns;
-	u64			resumed_ns;
 	/* It has lost no events since then. Unknown while it is losing them. */
 	u64			trusted_ns;
 	s32			in_prio;
@@ -63,9 +62,8 @@ int engine__claim(struct sched_engine *engine, u32 cpu, struct engine_task *task
 int engine__coverage(struct sched_engine *engine, const struct sched_event *event);
 int engine__finish_cpu(struct sched_engine *engine, u32 cpu, u64 end_ns);
 bool engine__is_unplugged(const struct sched_engine *engine, s32 cpu);
-/* Whether the CPU's events had begun by @time_ns; and whether no switch is missing since. */
+/* Whether the CPU's events had begun by @time_ns. */
 bool engine__had_begun(const struct sched_engine *engine, s32 cpu, u64 time_ns);
-bool engine__saw_all(const struct sched_engine *engine, s32 cpu, u64 time_ns);
 /* Whether it was idle at @time_ns, and has reported nothing since. */
 bool engine__idled_since(const struct sched_engine *engine, s32 cpu, u64 time_ns);
 

@@ -87,14 +87,22 @@ static bool engine__lost_sight(const struct sched_engine *engine, const struct e
 	       engine->now_ns - task->wait.ready_ns > WAKEUP_PLACEMENT_NS;
 }
 
-/* Only a task that has run can be woken a second time, and its CPU may not have shown that. */
-static bool engine__ran_unseen(const struct sched_engine *engine, const struct engine_task *task)
+/*
+ * The task turns up on @cpu, and not where it was last seen. A loss is reported
+ * only when it ends, so where there have been some, this is the sign of another.
+ */
+static bool engine__strayed(const struct sched_engine *engine, const struct engine_task *task,
+			    s32 cpu)
 {
-	const struct sched_wait *wait = &task->wait;
+	return engine->trusted_ns && (engine->features & SCHED_FEATURE__MIGRATIONS) &&
+	       cpu != task->wait.cpu && cpu >= 0 && task->wait.cpu >= 0;
+}
 
+/* Only a task that has run can be woken a second time. */
+static bool engine__woken_again(const struct sched_engine *engine, const struct engine_task *task)
+{
 	return engine__lost_sight(engine, task) ||
-	       (wait->woken && engine->now_ns - wait->ready_ns > WAKEUP_ECHO_NS &&
-		!engine__saw_all(engine, wait->cpu, wait->ready_ns));
+	       (task->wait.woken && engine->now_ns - task->wait.ready_ns > WAKEUP_ECHO_NS);
 }
 
 static __always_inline void sched_wait__wake(struct sched_wait *wait,
@@ -126,13 +134,13 @@ static __always_inline void engine__wakeup(struct sched_engine *engine,
 		task->early = wakeup;
 		return;
 	}
-	if (unlikely(task->state == SCHED_TASK__RUNNABLE) && engine__ran_unseen(engine, task))
+	if (unlikely(task->state == SCHED_TASK__RUNNABLE) && engine__woken_again(engine, task))
 		task->state = SCHED_TASK__UNKNOWN;
 	/* A task that was preempted on its way to sleep is woken, though it is runnable. */
 	if (engine__verify(engine, &task->wait, task->state, cpu) == SCHED_TASK__RUNNABLE)
 		return;
 	if (unlikely(cpu != task->wait.cpu)) {
-		if (engine__is_unplugged(engine, cpu))
+		if (engine__is_unplugged(engine, cpu) || engine__strayed(engine, task, cpu))
 			task->wait = engine_unknown_wait;
 		if ((u32)cpu < SCHED_CPU_LIMIT)
 			task->wait.cpu = cpu;
@@ -148,7 +156,8 @@ static void engine__migrate(struct sched_engine *engine, const struct sched_even
 
 	if (task->state == SCHED_TASK__RUNNING)
 		return;
-	if (engine__lost_sight(engine, task))
+	if (engine__lost_sight(engine, task) ||
+	    engine__strayed(engine, task, event->migrate.orig_cpu))
 		task->state = SCHED_TASK__UNKNOWN;
 	task->state = engine__verify(engine, wait, task->state, event->migrate.orig_cpu);
 	if (task->state == SCHED_TASK__RUNNABLE) {
@@ -196,7 +205,8 @@ static __always_inline int engine__arrive(struct sched_engine *engine,
 	bool unwoken = task->state == SCHED_TASK__SLEEPING && task->task.tid;
 	u8 state;
 
-	if (unlikely(wait->cpu != (s32)event->cpu) && engine__lost_sight(engine, task))
+	if (unlikely(wait->cpu != (s32)event->cpu) &&
+	    (engine__lost_sight(engine, task) || engine__strayed(engine, task, event->cpu)))
 		task->state = SCHED_TASK__UNKNOWN;
 	state = engine__verify(engine, wait, task->state, unwoken ? -1 : (s32)event->cpu);
 	if (unlikely(task->early.pending)) {

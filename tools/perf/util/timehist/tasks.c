@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
@@ -11,6 +12,8 @@
  * usual pid_max, and only the pages that are used take memory.
  */
 #define INITIAL_BUCKETS	(SCHED_IDLE_KEY - SCHED_TID_LIMIT + 1)
+
+#define CACHE_LINE	64
 
 /* Freeing a huge address space takes seconds. After this long, the last switch was missed. */
 #define EXIT_PATIENCE_NS (30 * NSEC_PER_SEC)
@@ -145,12 +148,14 @@ struct sched_task *sched_tasks__relative(const struct sched_tasks *tasks,
 static struct sched_task *sched_tasks__add(struct sched_tasks *tasks, struct sched_task *older,
 					   const struct sched_event *event, s32 tid)
 {
-	struct sched_task *task = zalloc(tasks->task_size);
+	size_t size = roundup(tasks->task_size, (size_t)CACHE_LINE);
+	struct sched_task *task = aligned_alloc(CACHE_LINE, size);
 
 	if (!task) {
 		out_of_memory();
 		return NULL;
 	}
+	memset(task, 0, size);
 	task->key = sched_tasks__key(tid, event->cpu);
 	task->tid = tid;
 	task->tgid = tid ? SCHED_ID_UNKNOWN : 0;

@@ -17,6 +17,8 @@
 #include "event.h"
 
 struct sched_task {
+	/* What each event looks at fills the first cache line. */
+
 	/* Private: the hash chain, and the name that events last gave, up to its NUL. */
 	struct sched_task	*next;
 	u64			seen[2];
@@ -24,10 +26,9 @@ struct sched_task {
 	u32			key;
 
 	s32			tid;
-	/* SCHED_ID_UNKNOWN, SCHED_PRIO_UNKNOWN and 0 until an event tells. */
+	/* SCHED_ID_UNKNOWN and SCHED_PRIO_UNKNOWN until an event tells. */
 	s32			tgid;
 	s32			prio;
-	u64			cgroup;
 	/* Starts at 1, and grows when comm, tgid, ppid, prio or cgroup changes. */
 	u32			version;
 	/* Its last switch was seen, or its tid has gone to another task. */
@@ -35,6 +36,8 @@ struct sched_task {
 	bool			exiting;
 	/* Forked, and not yet seen on a CPU. */
 	bool			newborn;
+	/* 0 until an event tells. */
+	u64			cgroup;
 	/* The thread that forked it, as in perf's struct thread. */
 	s32			ppid;
 	/* Padded with NULs, at least one. Any bytes: see escape.h. Empty if unknown. */
