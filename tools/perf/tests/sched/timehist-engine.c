@@ -181,8 +181,10 @@ DIARY(one_sided, 7, "[wait ? delay ? run 2 ][cpu 0 from 12 to 20 switches not re
       SWITCH(10, 0, -1, 0, 7), SWITCH(12, 0, 7, 'R', -1), SWITCH(20, 0, -1, 0, 7),
       SWITCH(25, 0, 7, 'S', -1))
 
+static const char hotplug_thread[SCHED_COMM_LEN] = "cpuhp/1";
+
 DIARY(unplugged, 7, FIRST "[wait ? delay ? run 2 ][cpu 1 from 5 to 92 no events after going offline]",
-      { .type = SCHED_EVENT__TASK, .task = { 9, 9, 120, (char [SCHED_COMM_LEN]) { "cpuhp/1" } } },
+      { .type = SCHED_EVENT__TASK, .task = { 9, 9, 120, hotplug_thread } },
       SWITCH(5, 1, 0, 'R', 9), SWITCH(10, 0, 7, 'R', 8), MOVE(11, 0, 8, 7, 0, 1),
       SWITCH(90, 0, 8, 'S', 7), SWITCH(92, 0, 7, 'S', 0))
 

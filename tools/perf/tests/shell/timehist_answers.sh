@@ -102,9 +102,18 @@ test_cpus_that_never_switch() {
 	story 'task 7 7 spinner; task 8 8 other
 		1 0 switch R 7; 1 1 switch R 8; 2 1 switch S 0; 1 3 irq 8; 10 1 switch R 8; 11 1 switch S 0'
 	show -s >out
-	expect_match '^CPU 0 idle for [01].000 msec' out
-	expect_line "CPU 2 no data" out
+	expect_line "CPU 0 idle for 0.000 msec ( 0.00%)" out
+	expect_line "CPU 1 idle for 8.000 msec ( 80.00%)" out
 	expect_line "CPU 3 idle entire time window" out
+}
+
+test_cpu_without_events() {
+	need_tracepoints
+	need_cpus 2
+	perf record -C 0 -e sched:sched_switch -- taskset -c 0 sleep 0.01 >/dev/null 2>&1 ||
+		skip "cannot run on CPU 0"
+	show -s >out 2>/dev/null
+	expect_line "CPU 1 no data" out
 }
 
 test_lost_events() {

@@ -27,7 +27,7 @@ const char *sched_gap__describe(enum sched_gap_cause cause)
 	return words[cause];
 }
 
-int engine__add_cpu(struct sched_engine *engine, u32 cpu)
+int engine__meet_cpu(struct sched_engine *engine, u32 cpu, u64 time_ns)
 {
 	if (cpu >= SCHED_CPU_LIMIT) {
 		pr_err("An event names CPU %u, but no kernel has more than %d.\n", cpu,
@@ -47,6 +47,10 @@ int engine__add_cpu(struct sched_engine *engine, u32 cpu)
 		engine->cpus_size = size;
 	}
 	engine->nr_cpus = max(engine->nr_cpus, cpu + 1);
+	if (!engine->cpus[cpu].first_ns)
+		engine->cpus[cpu].first_ns = time_ns;
+	if (engine->start_ns == SCHED_UNKNOWN_NS && time_ns)
+		engine->start_ns = time_ns;
 	return 0;
 }
 

@@ -53,7 +53,8 @@ static inline bool engine_task__runs_on(const struct engine_task *task, u32 cpu)
 	return task->state == SCHED_TASK__RUNNING && task->wait.cpu == (s32)cpu;
 }
 
-int engine__add_cpu(struct sched_engine *engine, u32 cpu);
+/* Notes that the CPU has an event at @time_ns, which may be its first. */
+int engine__meet_cpu(struct sched_engine *engine, u32 cpu, u64 time_ns);
 /* Makes way at @time_ns for a holder that the CPU was not known to have. */
 int engine__vacate(struct sched_engine *engine, u32 cpu, u64 time_ns);
 /* @task is found on the CPU, though it was not seen to arrive. */

@@ -167,9 +167,9 @@ static void engine__migrate(struct sched_engine *engine, const struct sched_even
 	wait->cpu = event->migrate.dest_cpu;
 }
 
-static __always_inline int engine__leave(struct sched_engine *engine, struct engine_cpu *cpu,
-					 const struct sched_event *event,
-					 struct engine_task *task, struct sched_task *next)
+static __always_inline int engine__tell_run(struct sched_engine *engine, struct engine_cpu *cpu,
+					    const struct sched_event *event,
+					    struct engine_task *task, struct sched_task *next)
 {
 	bool here = engine_task__runs_on(task, event->cpu);
 	const struct sched_run run = {
@@ -183,11 +183,17 @@ static __always_inline int engine__leave(struct sched_engine *engine, struct eng
 		.cpu = event->cpu,
 		.in_prio = cpu->in_prio,
 	};
-	bool runnable = event->sw.state == 'R' && task->task.tid;
-	int err = engine__notify(engine, run, &run);
 
-	if (unlikely(!here && task->state == SCHED_TASK__RUNNING))
-		return err;
+	return engine__notify(engine, run, &run);
+}
+
+static __always_inline void engine__leave(const struct sched_event *event, struct engine_task *task)
+{
+	bool runnable = (event->sw.state == 'R') & !!task->task.tid;
+
+	/* It has already turned up on another CPU. */
+	if (unlikely(task->wait.cpu != (s32)event->cpu && task->state == SCHED_TASK__RUNNING))
+		return;
 	task->wait = engine_unknown_wait;
 	task->wait.out_ns = event->time_ns;
 	task->wait.ready_ns = runnable ? event->time_ns : SCHED_UNKNOWN_NS;
@@ -195,7 +201,6 @@ static __always_inline int engine__leave(struct sched_engine *engine, struct eng
 	task->wait.state = event->sw.state;
 	task->wait.preempted = event->sw.preempted;
 	task->state = runnable ? SCHED_TASK__RUNNABLE : SCHED_TASK__SLEEPING;
-	return err;
 }
 
 static __always_inline int engine__arrive(struct sched_engine *engine,
@@ -231,8 +236,11 @@ static __always_inline int engine__switch(struct sched_engine *engine, struct en
 		err = engine__vacate(engine, event->cpu, event->time_ns);
 	else if (unlikely(prev != cpu->holder))
 		err = engine__claim(engine, event->cpu, prev, event->time_ns);
-	if (likely(prev && !err))
-		err = engine__leave(engine, cpu, event, prev, (struct sched_task *)next);
+	if (likely(prev && !err)) {
+		if (engine->tells_runs)
+			err = engine__tell_run(engine, cpu, event, prev, (struct sched_task *)next);
+		engine__leave(event, prev);
+	}
 
 	engine_cpu__hold(cpu, next);
 	cpu->in_ns = cpu->since_ns = event->time_ns;
@@ -294,15 +302,9 @@ static noinline int engine__rare_event(struct sched_engine *engine, struct engin
 				       struct sched_task *task)
 {
 	switch (event->type) {
-	case SCHED_EVENT__WAKEUP_NEW:
-		if (task && task->tid)
-			engine__wakeup(engine, event, curr, engine_task(task));
-		return engine__sight(engine, cpu, event, curr);
 	case SCHED_EVENT__MIGRATE:
 		if (task && task->tid)
 			engine__migrate(engine, event, engine_task(task));
-		return engine__sight(engine, cpu, event, curr);
-	case SCHED_EVENT__RUNNING:
 		return engine__sight(engine, cpu, event, curr);
 	case SCHED_EVENT__RENAME:
 		if (task && event->rename.exec)
@@ -344,45 +346,77 @@ static noinline int engine__fact(struct sched_engine *engine, const struct sched
 	return err ?: engine__pass_on(engine, event, curr, task);
 }
 
-static int engine__event(struct sched_sink *sink, const struct sched_event *event)
+/* @type is a constant for the common events, so that each gets code of its own. */
+static __always_inline int engine__take(struct sched_engine *engine,
+					const struct sched_event *event, u8 type)
 {
-	struct sched_engine *engine = container_of(sink, struct sched_engine, sink);
+	struct engine_cpu *cpu = &engine->cpus[event->cpu];
 	struct sched_task *curr, *task;
-	struct engine_cpu *cpu;
-	int err;
+	int err = sched_tasks__apply_as(&engine->tasks, event, type, &curr, &task);
 
-	if (unlikely(event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP))
-		return engine__fact(engine, event);
-	if (unlikely(event->cpu >= engine->nr_cpus)) {
-		err = engine__add_cpu(engine, event->cpu);
-		if (err)
-			return err;
-	}
-	err = sched_tasks__apply(&engine->tasks, event, &curr, &task);
 	if (unlikely(err))
 		return err;
-	if (unlikely(engine->start_ns == SCHED_UNKNOWN_NS) && event->time_ns)
-		engine->start_ns = event->time_ns;
 	engine->now_ns = max(engine->now_ns, event->time_ns);
 
-	cpu = &engine->cpus[event->cpu];
-	if (event->type == SCHED_EVENT__SWITCH) {
+	if (type == SCHED_EVENT__SWITCH) {
 		err = engine__switch(engine, cpu, event, engine_task(curr), engine_task(task));
-	} else if (likely(event->type == SCHED_EVENT__WAKEUP)) {
+	} else if (type == SCHED_EVENT__WAKEUP || type == SCHED_EVENT__WAKEUP_NEW) {
 		if (likely(task && task->tid))
 			engine__wakeup(engine, event, curr, engine_task(task));
+		err = engine__sight(engine, cpu, event, curr);
+	} else if (type == SCHED_EVENT__RUNNING) {
 		err = engine__sight(engine, cpu, event, curr);
 	} else {
 		err = engine__rare_event(engine, cpu, event, curr, task);
 	}
-	if (unlikely(!cpu->first_ns))
-		cpu->first_ns = event->time_ns;
 	cpu->last_ns = event->time_ns;
 
 	err = err ?: engine__pass_on(engine, event, curr, task);
-	if (unlikely((engine->flags & SCHED_ENGINE__FORGET) && engine->tasks.nr_dead))
+	if (type == SCHED_EVENT__SWITCH && (engine->flags & SCHED_ENGINE__FORGET) &&
+	    unlikely(engine->tasks.nr_dead))
 		sched_tasks__reap(&engine->tasks, engine->now_ns);
 	return err;
+}
+
+static noinline int engine__take_switch(struct sched_engine *engine,
+					const struct sched_event *event)
+{
+	return engine__take(engine, event, SCHED_EVENT__SWITCH);
+}
+
+static noinline int engine__take_wakeup(struct sched_engine *engine,
+					const struct sched_event *event)
+{
+	return engine__take(engine, event, SCHED_EVENT__WAKEUP);
+}
+
+static noinline int engine__take_running(struct sched_engine *engine,
+					 const struct sched_event *event)
+{
+	return engine__take(engine, event, SCHED_EVENT__RUNNING);
+}
+
+static noinline int engine__take_any(struct sched_engine *engine, const struct sched_event *event)
+{
+	if (event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP)
+		return engine__fact(engine, event);
+	return engine__meet_cpu(engine, event->cpu, event->time_ns) ?:
+	       engine__take(engine, event, event->type);
+}
+
+static int engine__event(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct sched_engine *engine = container_of(sink, struct sched_engine, sink);
+
+	if (likely(event->cpu < engine->nr_cpus && engine->cpus[event->cpu].first_ns)) {
+		if (event->type == SCHED_EVENT__SWITCH)
+			return engine__take_switch(engine, event);
+		if (event->type == SCHED_EVENT__WAKEUP)
+			return engine__take_wakeup(engine, event);
+		if (event->type == SCHED_EVENT__RUNNING)
+			return engine__take_running(engine, event);
+	}
+	return engine__take_any(engine, event);
 }
 
 static int engine__begin(struct sched_sink *sink, struct sched_source *source)
@@ -476,6 +510,7 @@ void sched_engine__observe(struct sched_engine *engine, struct sched_observer *o
 	*link = observer;
 	observer->next = NULL;
 	observer->offset = sched_engine__reserve(engine, observer->task_size);
+	engine->tells_runs |= !!observer->run;
 	if (observer->event)
 		engine->event_mask |= observer->event_mask ?: ~0U;
 }

@@ -62,6 +62,11 @@ static inline struct report_task *report__task(struct timehist_report *report,
 	return sched_observer__data(&report->observer, task);
 }
 
+static bool report__sees_all(const struct timehist_report *report)
+{
+	return report->engine.features & SCHED_FEATURE__ALL_TASKS;
+}
+
 static bool report__check(struct timehist_report *report, const struct sched_task *task, s32 prio)
 {
 	const struct timehist_options *options = report->options;
@@ -225,19 +230,15 @@ static int report__idle_row(struct timehist_report *report, struct timehist_row 
 	return report__show_row(report, row);
 }
 
-/* Cuts @row to --time. False if none of it is within. */
+/* Cuts @row to --time. False unless it is known to be partly within. */
 static noinline bool report__cut(struct timehist_report *report, struct timehist_row *row)
 {
 	const struct timehist_filter *filter = &report->filter;
 	const struct sched_run *run = row->run;
 
-	if (run->out_ns < filter->start_ns)
+	if (run->out_ns < filter->start_ns || run->in_ns > filter->end_ns)
 		return false;
-	if (run->out_ns > filter->end_ns) {
-		if (run->in_ns > filter->end_ns)
-			return false;
-		row->time_ns = filter->end_ns;
-	}
+	row->time_ns = min(run->out_ns, filter->end_ns);
 	row->run_ns = sched_span(max(run->in_ns, filter->start_ns), row->time_ns);
 	return true;
 }
@@ -316,6 +317,9 @@ static int report__gap(struct sched_observer *observer, const struct sched_gap *
 	u64 start_ns = report->options->endless ? known(report->start_ns) : report->filter.start_ns;
 	struct cpu_stats *cpu;
 
+	/* Where only some tasks are traced, the time between them is not missed. */
+	if (gap->cause == SCHED_GAP__UNTRACED && !report__sees_all(report))
+		return 0;
 	if (!number_set__has(&report->filter.cpus, gap->cpu) || gap->end_ns < start_ns ||
 	    gap->start_ns > report->filter.end_ns)
 		return 0;
@@ -395,6 +399,7 @@ static int report__summarize(struct timehist_report *report)
 	summary.start_ns = min(report->start_ns, summary.end_ns);
 	summary.nr_cpus_online = info->nr_cpus_online ?: nr_cpus;
 	summary.filtered = report->filtered;
+	summary.all_tasks = report__sees_all(report);
 	report->view->summary(report->view, &summary);
 	timehist_summary__exit(&summary);
 	return 0;
@@ -484,7 +489,7 @@ int timehist_report__finish(struct timehist_report *report)
 	if (!err && view->finish)
 		err = view->finish(view);
 	err = output__flush(report->env.out) ?: err;
-	if (!err && !report->options->endless && (report->engine.features & SCHED_FEATURE__ALL_TASKS))
+	if (!err && !report->options->endless)
 		report__warn_unknown(report);
 	return err;
 }
@@ -527,6 +532,7 @@ struct timehist_report *timehist_report__new(const struct timehist_options *opti
 					     struct output *out)
 {
 	struct timehist_report *report = zalloc(sizeof(*report));
+	bool forget = options->endless && !options->process_tree;
 
 	if (!report) {
 		no_memory();
@@ -547,7 +553,7 @@ struct timehist_report *timehist_report__new(const struct timehist_options *opti
 		.release	= report__release,
 	};
 	timehist_stats__init(&report->stats);
-	if (sched_engine__init(&report->engine, options->endless ? SCHED_ENGINE__FORGET : 0) ||
+	if (sched_engine__init(&report->engine, forget ? SCHED_ENGINE__FORGET : 0) ||
 	    timehist_filter__init(&report->filter, options) || report__add_view(report)) {
 		timehist_report__delete(report);
 		return NULL;

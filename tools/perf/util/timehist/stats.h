@@ -104,6 +104,8 @@ struct timehist_summary {
 	u32			nr_cpus_online;
 	/* The task filters left something out. */
 	bool			filtered;
+	/* The source sees every task, and so knows when CPUs are idle. */
+	bool			all_tasks;
 	u64			total_tasks;
 	u64			total_switches;
 	u64			total_run_ns;

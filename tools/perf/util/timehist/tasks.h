@@ -144,22 +144,19 @@ sched_tasks__resolve(struct sched_tasks *tasks, const struct sched_event *event,
 	return sched_tasks__learn(tasks, event, actor);
 }
 
-/*
- * Takes in what @event says, and yields its two tasks: NULL where the tid is
- * unknown, and for both of CGROUP, MAP, LOST, CPU_OFF and CPU_ON. Returns 0, or
- * -ENOMEM, which it has reported.
- */
-static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
-					      const struct sched_event *event,
-					      struct sched_task **currp, struct sched_task **taskp)
+/* sched_tasks__apply(), for a caller that knows @event->type as a constant. */
+static __always_inline int sched_tasks__apply_as(struct sched_tasks *tasks,
+						 const struct sched_event *event, u8 type,
+						 struct sched_task **currp,
+						 struct sched_task **taskp)
 {
 	struct sched_task *curr = NULL, *task = NULL;
 
 	*currp = *taskp = NULL;
-	if (unlikely(event->type > SCHED_EVENT__TASK && event->type != SCHED_EVENT__RUNNING))
+	if (unlikely(type > SCHED_EVENT__TASK && type != SCHED_EVENT__RUNNING))
 		return 0;
 
-	if (likely(event->curr.tid >= 0 && event->type != SCHED_EVENT__TASK)) {
+	if (likely(event->curr.tid >= 0 && type != SCHED_EVENT__TASK)) {
 		curr = sched_tasks__resolve(tasks, event, &event->curr);
 		if (unlikely(!curr))
 			return -ENOMEM;
@@ -168,12 +165,12 @@ static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
 			curr->version++;
 		}
 		curr->newborn = false;
-		if (event->type == SCHED_EVENT__SWITCH &&
+		if (type == SCHED_EVENT__SWITCH &&
 		    unlikely(event->sw.state == 'X' || event->sw.state == 'Z'))
 			sched_tasks__bury(tasks, curr, event->time_ns);
 	}
-	if (likely(event->task.tid >= 0 && event->type != SCHED_EVENT__RUNNING)) {
-		if (likely(event->type <= SCHED_EVENT__WAKEUP))
+	if (likely(event->task.tid >= 0 && type != SCHED_EVENT__RUNNING)) {
+		if (likely(type <= SCHED_EVENT__WAKEUP))
 			task = sched_tasks__resolve(tasks, event, &event->task);
 		else
 			task = sched_tasks__apply_rare(tasks, event, curr);
@@ -183,6 +180,18 @@ static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
 	*currp = curr;
 	*taskp = task;
 	return 0;
+}
+
+/*
+ * Takes in what @event says, and yields its two tasks: NULL where the tid is
+ * unknown, and for both of CGROUP, MAP, LOST, CPU_OFF and CPU_ON. Returns 0, or
+ * -ENOMEM, which it has reported.
+ */
+static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
+					      const struct sched_event *event,
+					      struct sched_task **currp, struct sched_task **taskp)
+{
+	return sched_tasks__apply_as(tasks, event, event->type, currp, taskp);
 }
 
 #endif /* __PERF_TIMEHIST_TASKS_H */

@@ -120,7 +120,7 @@ static void cpu_line(struct output *out, const struct timehist_summary *summary,
 
 	put_count(&f, "cpu", nr);
 	put_count(&f, "switches", cpu->nr_switches);
-	put_count(&f, "idle_ns", known_if(any, cpu->idle_ns));
+	put_count(&f, "idle_ns", known_if(any && summary->all_tasks, cpu->idle_ns));
 	put_count(&f, "busy_ns", known_if(any, cpu->busy_ns));
 	put_count(&f, "unknown_ns", span_ns - min(seen_ns, span_ns));
 	put_count(&f, "lost_events", cpu->lost_events);

@@ -168,9 +168,11 @@ static void page__machine(const struct page *page)
 	struct output *out = page->out;
 	const struct cpu_stats *cpu;
 
-	output__str(out, "\nIdle stats:\n");
-	page__for_each_cpu(page, nr, cpu)
-		page__idle_cpu(page, nr, cpu);
+	if (summary->all_tasks) {
+		output__str(out, "\nIdle stats:\n");
+		page__for_each_cpu(page, nr, cpu)
+			page__idle_cpu(page, nr, cpu);
+	}
 	if (options->idle_hist && options->stacks &&
 	    (page->env->engine->features & SCHED_FEATURE__STACKS))
 		page__idle_stacks(page);
