@@ -12,7 +12,7 @@
 #include "why-cause.h"
 #include "why-write.h"
 
-/* A page of this many switches and wakeups is about 130 MB, and takes a browser 1 GB. */
+/* A page of this many switches and wakeups is over 100 MB, which a browser can still open. */
 #define MAX_EVENTS 5000000
 
 struct html_view {

@@ -122,7 +122,7 @@ function describeThreadSpan(lane, i) {
   if (!lane.isAsleep(i))
     return [];
   return [lane.waker(i) ? `woken by ${lane.waker(i).labelAt(end)}` : WAKER_NAMES[lane.value(i)],
-          ...recording.stacks[lane.stacks.get(i)]?.slice(0, MAX_FRAMES).map(f => `  ${f}`) ?? []];
+          ...lane.stack(i).slice(0, MAX_FRAMES).map(frame => `  ${frame}`)];
 }
 
 function describe({ lane, index: i }) {
@@ -195,8 +195,7 @@ byId('zoom-all').onclick = KEYS[0];
 
 search.oninput = () => {
   const text = search.value.trim().toLowerCase();
-  view.matches = text ? new Set([...threads.values()].filter(lane =>
-    lane.searchText.includes(text) || lane.label.toLowerCase().includes(text))) : null;
+  view.matches = text ? new Set([...threads.values()].filter(lane => lane.matches(text))) : null;
   arrangeRows();
   fillHistogram();
 };

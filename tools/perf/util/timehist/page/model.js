@@ -6,7 +6,8 @@
 const [UNKNOWN, ABSENT, IDLE, RUNNING, RUNNABLE, BLOCKED, SLEEPING, STOPPED] = Array(8).keys();
 const KIND_NAMES = ['unknown', 'not alive', 'idle', 'running', 'runnable', 'blocked', 'asleep',
                     'stopped'];
-const KIND_BITS = 4, CPU_BITS = 14, NO_CPU = (1 << CPU_BITS) - 1, PRIO_BASE = 120, NO_PRIO = 127;
+const KIND_BITS = 4, KIND_MASK = (1 << KIND_BITS) - 1;
+const CPU_BITS = 14, NO_CPU = (1 << CPU_BITS) - 1, PRIO_BASE = 120, NO_PRIO = 127;
 const WAKER_NAMES = ['not woken yet', 'its wakeup was not recorded', 'woken by an interrupt',
                      'woken by a software interrupt'];
 
@@ -14,21 +15,28 @@ class Lane {
   // spans holds a length and a word for each span; stacks a span's index and a stack's.
   constructor({ spans, stacks }) {
     this.count = spans.length / 2;
-    this.starts = new Float64Array(this.count + 1);
-    this.words = new Uint32Array(this.count);
-    this.stacks = new Map();
-    this.runTime = 0;
-    for (let i = 0; i < this.count; i++) {
-      this.starts[i + 1] = this.starts[i] + spans[2 * i];
-      this.words[i] = spans[2 * i + 1];
-      if (this.kind(i) === RUNNING)
-        this.runTime += spans[2 * i];
+    this.starts = new Float64Array(pool.starts, 8 * pool.used, this.count + 1);
+    this.words = new Uint32Array(pool.words, 4 * pool.used, this.count);
+    this.stacks = stacks;
+    pool.used += this.count + 1;
+
+    const { starts, words } = this;
+    let time = 0, runTime = 0;
+    for (let i = 0; 2 * i < spans.length; i++) {
+      starts[i + 1] = time += spans[2 * i];
+      words[i] = spans[2 * i + 1];
+      if ((words[i] & KIND_MASK) === RUNNING)
+        runTime += spans[2 * i];
     }
-    for (let i = 0; i < stacks.length; i += 2)
-      this.stacks.set(stacks[i], stacks[i + 1]);
+    this.runTime = runTime;
   }
 
-  kind(i) { return this.words[i] & ((1 << KIND_BITS) - 1); }
+  stack(i) {
+    const at = this.stacks.findIndex((index, at) => at % 2 === 0 && index === i);
+    return at < 0 ? [] : recording.stacks[this.stacks[at + 1]];
+  }
+
+  kind(i) { return this.words[i] & KIND_MASK; }
   value(i) { return this.words[i] >>> KIND_BITS; }
   length(i) { return this.starts[i + 1] - this.starts[i]; }
 
@@ -58,12 +66,20 @@ class CpuLane extends Lane {
 class ThreadLane extends Lane {
   constructor(data) {
     super(data);
-    Object.assign(this, { tid: data.tid, pid: data.pid, names: data.names, shown: data.shown });
-    this.label = this.labelAt(Infinity);
-    this.searchText = [`[${this.tid}/${this.pid}]`, ...this.names.flatMap(n => [n.comm, n.cgroup])]
-      .join('\n').toLowerCase();
-    // The golden angle keeps neighbouring ids apart.
-    this.colour = `hsl(${this.tid * 137.508 % 360} 52% 66%)`;
+    this.tid = data.tid;
+    this.pid = data.pid;
+    this.names = data.names;
+    this.shown = data.shown;
+  }
+
+  get label() { return this.labelAt(Infinity); }
+
+  // The golden angle keeps neighbouring ids apart.
+  get colour() { return `hsl(${this.tid * 137.508 % 360} 52% 66%)`; }
+
+  matches(text) {
+    return [this.label, ...this.names.flatMap(name => [name.comm, name.cgroup])]
+      .some(field => field?.toLowerCase().includes(text));
   }
 
   nameAt(time) { return this.names.findLast(name => name.since < time) ?? this.names[0]; }
@@ -106,6 +122,10 @@ function formatTime(time, decimals) {
 }
 
 const recording = JSON.parse(document.getElementById('recording').textContent);
+// One allocation for all lanes, of which there may be a hundred thousand.
+const places = recording.cpus.concat(recording.threads)
+  .reduce((sum, data) => sum + data.spans.length / 2 + 1, 0);
+const pool = { starts: new ArrayBuffer(8 * places), words: new ArrayBuffer(4 * places), used: 0 };
 const cpus = recording.cpus.map(data => new CpuLane(data));
 const threads = new Map(recording.threads.map(data => [data.id, new ThreadLane(data)]));
 delete recording.cpus;
