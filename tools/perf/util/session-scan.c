@@ -78,10 +78,25 @@ void session_scan__bad_record(struct session_scan *scan, const char *path, u64 o
 	damage__add(&scan->bad_records, NULL, path ?: scan->streams->path, offset);
 }
 
+void session_scan__bad_feature(struct session_scan *scan, const char *what, const char *path,
+			       u64 offset)
+{
+	damage__add(&scan->bad_features, what, path, offset);
+}
+
+void session_scan__stop(struct session_scan *scan)
+{
+	scan->current->done = true;
+}
+
 int session_scan__report(const struct session_scan *scan)
 {
 	const struct scan_damage *bad = &scan->bad_records, *cut = &scan->cuts;
+	const struct scan_damage *feature = &scan->bad_features;
 
+	if (feature->count && !cut->count)
+		pr_err("%s is %s at offset %#" PRIx64 ", in the description that follows the events.\n",
+		       feature->path, feature->what, feature->offset);
 	if (bad->count)
 		pr_err("%s: skipped %" PRIu64 " corrupt record%s, the first at offset %#" PRIx64 ".\n",
 		       bad->path, bad->count, bad->count > 1 ? "s" : "", bad->offset);
@@ -90,7 +105,7 @@ int session_scan__report(const struct session_scan *scan)
 		       cut->path, cut->what, cut->offset);
 	if (cut->count > 1)
 		pr_err("%" PRIu64 " of the directory's files are damaged in all.\n", cut->count);
-	return bad->count || cut->count ? -EBADMSG : 0;
+	return bad->count || cut->count || feature->count ? -EBADMSG : 0;
 }
 
 static int scan__cut(struct session_scan *scan, const char *what, u64 offset)
@@ -437,22 +452,24 @@ static int scan__files(struct session_scan *scan)
 	struct perf_header *header = &scan->session->header;
 	struct perf_data *data = scan->session->data;
 	u64 room = data->file.size - min_t(u64, data->file.size, header->data_offset);
+	u64 promised = header->data_size;
+	int err;
 
-	/* Touching a mapping past the end of its file would be fatal. */
-	if (header->data_size > room) {
-		header->data_size = room;
-		scan->streams->truncated = true;
-	}
-	if (!header->data_size)
+	scan->streams->truncated = promised > room;
+	scan->total_bytes = min(promised, room);
+	if (!scan->total_bytes)
 		return scan__end_stream(scan, data->file.size, false);
 
-	scan->total_bytes = header->data_size;
+	/* Touching a mapping past the end of its file would be fatal. */
+	header->data_size = scan->total_bytes;
 	for (u32 i = 1; i < scan->nr_streams; i++) {
 		scan->streams[i].path = data->dir.files[i - 1].path;
 		scan->streams[i].done = !data->dir.files[i - 1].size;
 		scan->total_bytes += data->dir.files[i - 1].size;
 	}
-	return perf_session__process_events(scan->session);
+	err = perf_session__process_events(scan->session);
+	header->data_size = promised;
+	return err;
 }
 
 int session_scan__process(struct session_scan *scan, struct perf_session *session)
@@ -480,22 +497,4 @@ int session_scan__process(struct session_scan *scan, struct perf_session *sessio
 	}
 	zfree(&scan->streams);
 	return err;
-}
-
-bool session_scan__wants_feature(u64 feature)
-{
-	switch (feature) {
-	case HEADER_TRACING_DATA:
-	case HEADER_BUILD_ID:
-	case HEADER_HOSTNAME:
-	case HEADER_OSRELEASE:
-	case HEADER_ARCH:
-	case HEADER_NRCPUS:
-	case HEADER_CMDLINE:
-	case HEADER_DIR_FORMAT:
-	case HEADER_CLOCK_DATA:
-		return true;
-	default:
-		return false;
-	}
 }

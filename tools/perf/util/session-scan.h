@@ -56,14 +56,20 @@ struct session_scan {
 		const char	*path;
 		u64		offset;
 		u64		count;
-	} cuts, bad_records;
+	} cuts, bad_records, bad_features;
 };
 
 /* In place of perf_session__process_events(), for a session whose tool->scan is @scan. */
 int session_scan__process(struct session_scan *scan, struct perf_session *session);
 
+/* Ends the scan early, as if the input ended here. For record() to call. */
+void session_scan__stop(struct session_scan *scan);
+
 /* For a record that turns out to be malformed only when it is delivered. */
 void session_scan__bad_record(struct session_scan *scan, const char *path, u64 offset);
+/* For the section of the header at @offset, which is passed over. */
+void session_scan__bad_feature(struct session_scan *scan, const char *what, const char *path,
+			       u64 offset);
 /* Returns 0, or says what was damaged and where, and returns -EBADMSG. */
 int session_scan__report(const struct session_scan *scan);
 
@@ -74,9 +80,6 @@ int session_scan__report(const struct session_scan *scan);
  */
 s64 session_scan__mapped(struct session_scan *scan, const char *path, u64 offset, char *data,
 			 s64 size, u64 left);
-
-/* Whether a scan has any use for this feature of the header. The rest are not parsed. */
-bool session_scan__wants_feature(u64 feature);
 
 /* From session.c: the usual treatment of one record. It swaps the record in place. */
 s64 perf_session__process_event(struct perf_session *session, union perf_event *event,

@@ -7,6 +7,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/session.h"
+#include "util/session-check.h"
 #include "util/session-scan.h"
 #include "data-note.h"
 #include "decoder.h"
@@ -18,6 +19,18 @@ static bool attr_is_sound(const union perf_event *record, bool swapped)
 	u32 size = room < PERF_ATTR_SIZE_VER0 ? 0 : load32(&record->attr.attr.size, swapped);
 
 	return size >= PERF_ATTR_SIZE_VER0 && size <= room && !(room % sizeof(u64));
+}
+
+static bool feature_is_sound(const union perf_event *record, bool swapped)
+{
+	u64 feature = record->header.size < sizeof(record->feat) ? HEADER_RESERVED :
+		      load64(&record->feat.feat_id, swapped);
+
+	/* In a pipe these two have records of their own. */
+	return feature != HEADER_TRACING_DATA && feature != HEADER_BUILD_ID &&
+	       session_check__wants(feature) &&
+	       session_check__feature(feature, record->feat.data,
+				      record->header.size - sizeof(record->feat), swapped);
 }
 
 /* Whether perf can be trusted with @record, and needs to see it. */
@@ -32,12 +45,13 @@ static bool is_for_session(struct perf_session *session, const union perf_event 
 	case PERF_RECORD_HEADER_TRACING_DATA:
 		return pipe && size >= sizeof(record->header) + sizeof(record->tracing_data.size);
 	case PERF_RECORD_HEADER_BUILD_ID:
-		return size > sizeof(record->build_id) && !((const char *)record)[size - 1];
+		return !swapped && session_check__feature(HEADER_BUILD_ID, record, size, false);
 	case PERF_RECORD_HEADER_FEATURE:
-		return pipe && size >= sizeof(record->feat) &&
-		       session_scan__wants_feature(load64(&record->feat.feat_id, swapped));
+		return pipe && feature_is_sound(record, swapped);
 	case PERF_RECORD_ID_INDEX:
-		return size >= sizeof(record->id_index) && !(size % sizeof(u64));
+		return size >= sizeof(record->id_index) && !(size % sizeof(u64)) &&
+		       load64(&record->id_index.nr, swapped) <=
+		       (size - sizeof(record->id_index)) / sizeof(struct id_index_entry);
 	default:
 		return false;
 	}
@@ -93,7 +107,7 @@ static bool covers_all_tasks(struct perf_session *session, enum file_scope scope
 		return scope == FILE_SCOPE__CPUS;
 	/* A dump, or a recording from before perf wrote its map of threads. */
 	evlist__for_each_entry(session->evlist, evsel) {
-		if (evsel__name_is(evsel, "schedmon:coverage"))
+		if (evsel->name && !strcmp(evsel->name, "schedmon:coverage"))
 			return !evsel->core.attr.inherit;
 	}
 	return !evlist__first(session->evlist)->core.attr.enable_on_exec &&

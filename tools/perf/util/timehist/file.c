@@ -8,9 +8,10 @@
  * the recording has described itself, and the first samples have been seen.
  */
 #include <errno.h>
-#include <inttypes.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <sys/stat.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -26,6 +27,7 @@
 #include "decoder.h"
 #include "file.h"
 #include "file-header.h"
+#include "file-salvage.h"
 #include "stacks.h"
 
 #define TIMELESS		1
@@ -325,7 +327,6 @@ static int sched_file__read(struct sched_source *source, struct sched_sink *sink
 	int err;
 
 	file->sink = sink;
-	file->scan.progress_fd = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO) ? STDERR_FILENO : -1;
 	ordered_events__init(queue, sched_file__deliver, file);
 	ordered_events__set_copy_on_queue(queue, true);
 
@@ -346,6 +347,8 @@ static void sched_file__delete(struct sched_source *source)
 	sched_stacks__delete(file->stacks);
 	sched_decoder__delete(file->decoder);
 	perf_session__delete(file->session);
+	if (file->scan.progress_fd >= 0)
+		close(file->scan.progress_fd);
 	free(file);
 }
 
@@ -353,6 +356,10 @@ static void sched_file__init_tool(struct sched_file *file)
 {
 	/* What perf is given, it must handle at once: the ordering is ours. */
 	perf_tool__init(&file->tool, /*ordered_events=*/false);
+	/* For -D, these need only print, as the default for mmap does. */
+	file->tool.ksymbol = file->tool.mmap;
+	file->tool.bpf = file->tool.mmap;
+	file->tool.text_poke = file->tool.mmap;
 	file->tool.attr = perf_event__process_attr;
 	file->tool.tracing_data = perf_event__process_tracing_data;
 	file->tool.feature = perf_event__process_feature;
@@ -362,6 +369,24 @@ static void sched_file__init_tool(struct sched_file *file)
 	file->tool.scan = &file->scan;
 	file->scan.record = sched_file__read_any;
 	file->scan.cut = sched_file__cut;
+	file->scan.progress_fd = -1;
+}
+
+void sched_file__show_progress(struct sched_source *source)
+{
+	struct sched_file *file = container_of(source, struct sched_file, source);
+
+	/* A copy, because a pager takes standard error over. */
+	if (file->scan.progress_fd < 0 && isatty(STDERR_FILENO) && !verbose && !dump_trace)
+		file->scan.progress_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+/* Not a terminal, nor a pipe, which may lead to one. */
+static bool output_is_unseen(void)
+{
+	struct stat st;
+
+	return !isatty(STDOUT_FILENO) && !fstat(STDOUT_FILENO, &st) && !S_ISFIFO(st.st_mode);
 }
 
 int sched_file__open(const char *path, bool force, struct sched_source **source)
@@ -387,10 +412,14 @@ int sched_file__open(const char *path, bool force, struct sched_source **source)
 	}
 	file->session = session;
 	if (!perf_data__is_pipe(&file->data))
-		err = sched_file__new_decoder(file);
-	if (err)
+		err = file_salvage__formats(session, &file->tool) ?: sched_file__new_decoder(file);
+	if (err) {
+		session_scan__report(&file->scan);
 		sched_file__delete(&file->source);
-	else
-		*source = &file->source;
-	return err;
+		return err;
+	}
+	*source = &file->source;
+	if (output_is_unseen())
+		sched_file__show_progress(*source);
+	return 0;
 }

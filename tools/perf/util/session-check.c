@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <byteswap.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/stat.h>
+#include <linux/bitmap.h>
+#include "build-id.h"
+#include "data.h"
+#include "debug.h"
+#include "header.h"
+#include "memswap.h"
+#include "session.h"
+#include "session-check.h"
+#include "session-scan.h"
+#include "tool.h"
+
+/* Far above the longest command line and the build ids of a whole machine. */
+#define MAX_FEATURE_BYTES	(64 << 20)
+
+struct cursor {
+	const char	*at;
+	size_t		left;
+	bool		swapped;
+};
+
+static const char *cursor__take(struct cursor *cursor, size_t size)
+{
+	if (size > cursor->left)
+		return NULL;
+	cursor->at += size;
+	cursor->left -= size;
+	return cursor->at - size;
+}
+
+static bool cursor__u32(struct cursor *cursor, u32 *value)
+{
+	const char *bytes = cursor__take(cursor, sizeof(*value));
+
+	if (!bytes)
+		return false;
+	memcpy(value, bytes, sizeof(*value));
+	if (cursor->swapped)
+		*value = bswap_32(*value);
+	return true;
+}
+
+static bool cursor__skip_string(struct cursor *cursor)
+{
+	const char *text;
+	u32 size;
+
+	if (!cursor__u32(cursor, &size))
+		return false;
+	text = cursor__take(cursor, size);
+	return text && memchr(text, 0, size);
+}
+
+static bool cursor__skip_strings(struct cursor *cursor)
+{
+	u32 nr;
+
+	if (!cursor__u32(cursor, &nr))
+		return false;
+	while (nr && cursor__skip_string(cursor))
+		nr--;
+	return !nr;
+}
+
+static bool cursor__skip_build_id(struct cursor *cursor)
+{
+	struct perf_record_header_build_id entry;
+	const char *bytes = cursor__take(cursor, sizeof(entry));
+	size_t name_size;
+
+	if (!bytes)
+		return false;
+	memcpy(&entry, bytes, sizeof(entry));
+	if (cursor->swapped)
+		perf_event_header__bswap(&entry.header);
+	if (entry.header.misc & PERF_RECORD_MISC_BUILD_ID_SIZE && entry.size > BUILD_ID_SIZE)
+		return false;
+	name_size = entry.header.size - sizeof(entry);
+	bytes = cursor__take(cursor, name_size);
+	return bytes && name_size <= PATH_MAX && memchr(bytes, 0, name_size);
+}
+
+bool session_check__wants(u64 feature)
+{
+	return feature == HEADER_TRACING_DATA || feature == HEADER_BUILD_ID ||
+	       feature == HEADER_HOSTNAME || feature == HEADER_OSRELEASE || feature == HEADER_ARCH ||
+	       feature == HEADER_NRCPUS || feature == HEADER_CMDLINE ||
+	       feature == HEADER_DIR_FORMAT || feature == HEADER_CLOCK_DATA;
+}
+
+bool session_check__feature(u64 feature, const void *data, size_t size, bool swapped)
+{
+	struct cursor cursor = { data, size, swapped };
+
+	switch (feature) {
+	case HEADER_HOSTNAME:
+	case HEADER_OSRELEASE:
+	case HEADER_ARCH:
+		return cursor__skip_string(&cursor);
+	case HEADER_CMDLINE:
+		return cursor__skip_strings(&cursor);
+	case HEADER_BUILD_ID:
+		while (cursor.left) {
+			if (!cursor__skip_build_id(&cursor))
+				return false;
+		}
+		return true;
+	default:
+		return true;
+	}
+}
+
+bool perf_session__has_scan(const struct perf_session *session)
+{
+	return session->tool && session->tool->scan;
+}
+
+static bool section__within(const struct perf_file_section *section, u64 size)
+{
+	return section->offset <= size && section->size <= size - section->offset;
+}
+
+static bool section__is_sound(const struct perf_file_section *section, int feature, int fd,
+			      bool swapped)
+{
+	char *data;
+	bool sound;
+
+	if (feature == HEADER_TRACING_DATA)
+		return true;
+	data = section->size > MAX_FEATURE_BYTES ? NULL : malloc(section->size + 1);
+	sound = data && pread(fd, data, section->size, section->offset) == (ssize_t)section->size &&
+		session_check__feature(feature, data, section->size, swapped);
+	free(data);
+	return sound;
+}
+
+bool perf_header__skips_feature(struct perf_header *header, int feature,
+				const struct perf_file_section *section, int fd)
+{
+	struct perf_session *session = container_of(header, struct perf_session, header);
+	const char *path = session->data->file.path;
+	struct stat st;
+
+	if (!perf_session__has_scan(session))
+		return false;
+	if (!session_check__wants(feature) || fstat(fd, &st))
+		return true;
+	if (!section__within(section, st.st_size))
+		session_scan__bad_feature(session->tool->scan, "truncated", path, st.st_size);
+	else if (!section__is_sound(section, feature, fd, header->needs_swap))
+		session_scan__bad_feature(session->tool->scan, "corrupt", path, section->offset);
+	else
+		return false;
+	return true;
+}
+
+/* An attr, of the size that it states, and where its ids are: anywhere but among the records. */
+static bool attr_is_sound(const struct perf_data_file *file, const struct perf_file_header *header,
+			  u64 offset, bool swapped)
+{
+	struct perf_file_section ids;
+	u64 attr_size = header->attr_size - sizeof(ids);
+	u32 size;
+
+	if (pread(file->fd, &size, sizeof(size), offset + offsetof(struct perf_event_attr, size)) !=
+	    sizeof(size) || pread(file->fd, &ids, sizeof(ids), offset + attr_size) != sizeof(ids))
+		return false;
+	if (swapped) {
+		size = bswap_32(size);
+		mem_bswap_64(&ids, sizeof(ids));
+	}
+	return (size ?: PERF_ATTR_SIZE_VER0) == attr_size &&
+	       section__within(&ids, ids.offset <= header->data.offset ? header->data.offset : file->size);
+}
+
+static int report_header(const struct perf_data_file *file, const char *what, u64 offset)
+{
+	pr_err("%s is %s at offset %#" PRIx64 ", before its first event.\n", file->path, what, offset);
+	return -EBADMSG;
+}
+
+int perf_session__check_attrs(struct perf_session *session, const struct perf_file_header *header)
+{
+	const struct perf_data_file *file = &session->data->file;
+	struct perf_file_section features = {
+		session->header.feat_offset,
+		bitmap_weight(header->adds_features, HEADER_FEAT_BITS) * sizeof(features),
+	};
+
+	if (!perf_session__has_scan(session))
+		return 0;
+	if (file->size < sizeof(*header) || !section__within(&header->attrs, file->size) ||
+	    header->data.offset > file->size)
+		return report_header(file, "truncated", file->size);
+	if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(features) || !header->attrs.size ||
+	    header->attrs.size % header->attr_size)
+		return report_header(file, "corrupt", offsetof(struct perf_file_header, attr_size));
+
+	for (u64 at = 0; at < header->attrs.size; at += header->attr_size) {
+		if (!attr_is_sound(file, header, header->attrs.offset + at, session->header.needs_swap))
+			return report_header(file, "corrupt", header->attrs.offset + at);
+	}
+	if (!session->data->unfinished && !section__within(&features, file->size))
+		session_scan__bad_feature(session->tool->scan, "truncated", file->path, file->size);
+	return 0;
+}
