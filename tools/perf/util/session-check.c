@@ -14,65 +14,33 @@
 #include "memswap.h"
 #include "session.h"
 #include "session-check.h"
+#include "session-cursor.h"
 #include "session-scan.h"
 #include "tool.h"
 
-/* Far above the longest command line and the build ids of a whole machine. */
-#define MAX_FEATURE_BYTES	(64 << 20)
-
-struct cursor {
-	const char	*at;
-	size_t		left;
-	bool		swapped;
-};
-
-static const char *cursor__take(struct cursor *cursor, size_t size)
+static bool skip_string(struct header_cursor *cursor)
 {
-	if (size > cursor->left)
-		return NULL;
-	cursor->at += size;
-	cursor->left -= size;
-	return cursor->at - size;
-}
+	u64 size;
+	const char *text = header_cursor__block(cursor, sizeof(u32), &size);
 
-static bool cursor__u32(struct cursor *cursor, u32 *value)
-{
-	const char *bytes = cursor__take(cursor, sizeof(*value));
-
-	if (!bytes)
-		return false;
-	memcpy(value, bytes, sizeof(*value));
-	if (cursor->swapped)
-		*value = bswap_32(*value);
-	return true;
-}
-
-static bool cursor__skip_string(struct cursor *cursor)
-{
-	const char *text;
-	u32 size;
-
-	if (!cursor__u32(cursor, &size))
-		return false;
-	text = cursor__take(cursor, size);
 	return text && memchr(text, 0, size);
 }
 
-static bool cursor__skip_strings(struct cursor *cursor)
+static bool skip_strings(struct header_cursor *cursor)
 {
-	u32 nr;
+	u64 nr;
 
-	if (!cursor__u32(cursor, &nr))
+	if (!header_cursor__number(cursor, sizeof(u32), &nr))
 		return false;
-	while (nr && cursor__skip_string(cursor))
+	while (nr && skip_string(cursor))
 		nr--;
 	return !nr;
 }
 
-static bool cursor__skip_build_id(struct cursor *cursor)
+static bool skip_build_id(struct header_cursor *cursor)
 {
 	struct perf_record_header_build_id entry;
-	const char *bytes = cursor__take(cursor, sizeof(entry));
+	const char *bytes = header_cursor__take(cursor, sizeof(entry));
 	size_t name_size;
 
 	if (!bytes)
@@ -83,7 +51,7 @@ static bool cursor__skip_build_id(struct cursor *cursor)
 	if (entry.header.misc & PERF_RECORD_MISC_BUILD_ID_SIZE && entry.size > BUILD_ID_SIZE)
 		return false;
 	name_size = entry.header.size - sizeof(entry);
-	bytes = cursor__take(cursor, name_size);
+	bytes = header_cursor__take(cursor, name_size);
 	return bytes && name_size <= PATH_MAX && memchr(bytes, 0, name_size);
 }
 
@@ -97,18 +65,18 @@ bool session_check__wants(u64 feature)
 
 bool session_check__feature(u64 feature, const void *data, size_t size, bool swapped)
 {
-	struct cursor cursor = { data, size, swapped };
+	struct header_cursor cursor = { data, size, swapped };
 
 	switch (feature) {
 	case HEADER_HOSTNAME:
 	case HEADER_OSRELEASE:
 	case HEADER_ARCH:
-		return cursor__skip_string(&cursor);
+		return skip_string(&cursor);
 	case HEADER_CMDLINE:
-		return cursor__skip_strings(&cursor);
+		return skip_strings(&cursor);
 	case HEADER_BUILD_ID:
 		while (cursor.left) {
-			if (!cursor__skip_build_id(&cursor))
+			if (!skip_build_id(&cursor))
 				return false;
 		}
 		return true;
@@ -127,17 +95,18 @@ static bool section__within(const struct perf_file_section *section, u64 size)
 	return section->offset <= size && section->size <= size - section->offset;
 }
 
+/* The tracing data is checked by parsing it. */
 static bool section__is_sound(const struct perf_file_section *section, int feature, int fd,
-			      bool swapped)
+			      struct perf_session *session)
 {
-	char *data;
-	bool sound;
+	size_t size = section->size;
+	char *data = section->size > SESSION_MAX_FEATURE_BYTES ? NULL : malloc(size + 1);
+	bool sound = data && pread(fd, data, size, section->offset) == (ssize_t)size;
 
-	if (feature == HEADER_TRACING_DATA)
-		return true;
-	data = section->size > MAX_FEATURE_BYTES ? NULL : malloc(section->size + 1);
-	sound = data && pread(fd, data, section->size, section->offset) == (ssize_t)section->size &&
-		session_check__feature(feature, data, section->size, swapped);
+	if (sound && feature == HEADER_TRACING_DATA)
+		sound = perf_session__parse_formats(session, data, size);
+	else if (sound)
+		sound = session_check__feature(feature, data, size, session->header.needs_swap);
 	free(data);
 	return sound;
 }
@@ -155,10 +124,10 @@ bool perf_header__skips_feature(struct perf_header *header, int feature,
 		return true;
 	if (!section__within(section, st.st_size))
 		session_scan__bad_feature(session->tool->scan, "truncated", path, st.st_size);
-	else if (!section__is_sound(section, feature, fd, header->needs_swap))
+	else if (!section__is_sound(section, feature, fd, session))
 		session_scan__bad_feature(session->tool->scan, "corrupt", path, section->offset);
 	else
-		return false;
+		return feature == HEADER_TRACING_DATA;
 	return true;
 }
 

@@ -15,6 +15,15 @@ struct perf_file_header;
 struct perf_file_section;
 struct perf_header;
 struct perf_session;
+struct tep_handle;
+
+/* Far above the longest command line, the build ids of a machine, or an old perf's kallsyms. */
+#define SESSION_MAX_FEATURE_BYTES	(64 << 20)
+
+/* What holds the formats of @session's tracepoints. NULL if out of memory. */
+struct tep_handle *perf_session__formats(struct perf_session *session);
+/* Gives the evsels their formats from tracing data. Returns false if that is damaged. */
+bool perf_session__parse_formats(struct perf_session *session, const void *data, size_t size);
 
 bool session_check__wants(u64 feature);
 /* Whether header.c can safely parse these @size bytes as @feature, one that is wanted. */

@@ -418,7 +418,7 @@ static int scan__read_pipe(struct session_scan *scan, struct scan_buffer *buffer
 	fcntl(fd, F_SETPIPE_SZ, 1024 * 1024);
 	scan->transient = true;
 	while (!err && !scan->current->done && !session_done()) {
-		/* perf reads the tracepoints' formats from the descriptor: stay out of its way. */
+		/* The tool reads the tracing data from the descriptor: stay out of its way. */
 		size_t size = scan->time_ns ? BUFFER_SIZE - buffer->size :
 					      buffer__missing(buffer, session->header.needs_swap);
 		ssize_t got = read(fd, buffer->data + buffer->size, size);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <event-parse.h>
+#include <internal/lib.h>
 #include <linux/string.h>
 #include "util/data.h"
 #include "util/debug.h"
@@ -42,8 +45,6 @@ static bool is_for_session(struct perf_session *session, const union perf_event 
 	switch (record->header.type) {
 	case PERF_RECORD_HEADER_ATTR:
 		return pipe && attr_is_sound(record, swapped);
-	case PERF_RECORD_HEADER_TRACING_DATA:
-		return pipe && size >= sizeof(record->header) + sizeof(record->tracing_data.size);
 	case PERF_RECORD_HEADER_BUILD_ID:
 		return !swapped && session_check__feature(HEADER_BUILD_ID, record, size, false);
 	case PERF_RECORD_HEADER_FEATURE:
@@ -67,6 +68,23 @@ static enum file_scope stated_scope(const union perf_event *record, bool swapped
 	return (s32)load64(&map->entries[0].pid, swapped) == -1 ? FILE_SCOPE__CPUS : FILE_SCOPE__TASKS;
 }
 
+/* In a pipe the tracing data follows its record, which has the size. */
+static s64 read_piped_formats(struct perf_session *session, const union perf_event *record)
+{
+	char *data = NULL;
+	bool sound;
+	u32 size = 0;
+
+	if (record->header.size >= sizeof(record->header) + sizeof(size))
+		size = load32(&record->tracing_data.size, session->header.needs_swap);
+	if (size && size <= SESSION_MAX_FEATURE_BYTES)
+		data = malloc(size);
+	sound = data && readn(perf_data__fd(session->data), data, size) == (ssize_t)size &&
+		perf_session__parse_formats(session, data, size);
+	free(data);
+	return sound ? (s64)size : -EBADMSG;
+}
+
 s64 file_header__record(struct perf_session *session, union perf_event *record, u64 offset,
 			enum file_scope *scope)
 {
@@ -74,6 +92,8 @@ s64 file_header__record(struct perf_session *session, union perf_event *record, 
 	u32 type = record->header.type;
 	s64 ret;
 
+	if (type == PERF_RECORD_HEADER_TRACING_DATA && perf_data__is_pipe(session->data))
+		return read_piped_formats(session, record);
 	if (type == PERF_RECORD_THREAD_MAP)
 		*scope = stated_scope(record, swapped);
 	if (!is_for_session(session, record))
@@ -107,7 +127,7 @@ static bool covers_all_tasks(struct perf_session *session, enum file_scope scope
 		return scope == FILE_SCOPE__CPUS;
 	/* A dump, or a recording from before perf wrote its map of threads. */
 	evlist__for_each_entry(session->evlist, evsel) {
-		if (evsel->name && !strcmp(evsel->name, "schedmon:coverage"))
+		if (evsel->tp_format && !strcmp(evsel->tp_format->system, "schedmon"))
 			return !evsel->core.attr.inherit;
 	}
 	return !evlist__first(session->evlist)->core.attr.enable_on_exec &&

@@ -12,9 +12,9 @@
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/session.h"
+#include "util/session-check.h"
 #include "util/session-scan.h"
 #include "util/tool.h"
-#include "util/trace-event.h"
 #include "decoder.h"
 #include "file-salvage.h"
 
@@ -109,7 +109,7 @@ static int salvage__adopt(struct salvage *salvage, struct evsel *evsel,
 			  enum data_tracepoint_type type, u32 extra)
 {
 	struct data_tracepoint tracepoint = data_tracepoints[type];
-	struct trace_event *tevent = &salvage->session->tevent;
+	struct tep_handle *tep = perf_session__formats(salvage->session);
 	char *text;
 
 	for (struct data_field *field = tracepoint.fields; field->name; field++) {
@@ -118,11 +118,9 @@ static int salvage__adopt(struct salvage *salvage, struct evsel *evsel,
 		else if (field->offset == offsetof(struct raw_switch, prev_state))
 			field->size += extra;
 	}
-	if (!tevent->pevent && trace_event__init(tevent))
-		return sched_decoder__out_of_memory();
 	text = data_tracepoint__format(&tracepoint, evsel->core.attr.config);
-	if (text)
-		tep_parse_format(tevent->pevent, &evsel->tp_format, text, strlen(text), tracepoint.system);
+	if (tep && text)
+		tep_parse_format(tep, &evsel->tp_format, text, strlen(text), tracepoint.system);
 	free(text);
 	return evsel->tp_format ? 0 : sched_decoder__out_of_memory();
 }

@@ -361,7 +361,6 @@ static void sched_file__init_tool(struct sched_file *file)
 	file->tool.bpf = file->tool.mmap;
 	file->tool.text_poke = file->tool.mmap;
 	file->tool.attr = perf_event__process_attr;
-	file->tool.tracing_data = perf_event__process_tracing_data;
 	file->tool.feature = perf_event__process_feature;
 	file->tool.build_id = perf_event__process_build_id;
 	file->tool.id_index = perf_event__process_id_index;
