@@ -317,11 +317,17 @@ struct merge {
 	unsigned int	rank_bits;
 };
 
-static __always_inline u64 merge__key(const struct merge *merge, size_t rank)
+static __always_inline u64 merge__key_of(const struct merge *merge, const struct oe_entry *entry,
+					 size_t rank)
 {
-	u64 offset = merge->runs[rank].head->timestamp - merge->base;
+	u64 offset = entry->timestamp - merge->base;
 
 	return offset <= merge->span ? offset << merge->rank_bits | rank : END;
+}
+
+static __always_inline u64 merge__key(const struct merge *merge, size_t rank)
+{
+	return merge__key_of(merge, merge->runs[rank].head, rank);
 }
 
 /* Plays all the matches below @node, and returns the winner. */
@@ -381,19 +387,28 @@ static int merge__deliver(const struct merge merge, struct ordered_events *oe,
 			.file_path	= run->file_path,
 			.event		= entry__event(run->head),
 		};
-		int err = oe->deliver(oe, &event);
+		struct oe_entry *next = (void *)run->head + entry__size(run->head);
+		bool early = next->timestamp != LINK && next->timestamp != END;
+		int err;
 
+		/* Choose the next winner first, so that it is fetched while this is delivered. */
+		if (likely(early)) {
+			entry__prefetch(next);
+			key = merge__replay(&merge, rank, merge__key_of(&merge, next, rank));
+			if (likely(key != END))
+				__builtin_prefetch(merge.runs[key & rank_mask].head);
+		}
+		err = oe->deliver(oe, &event);
 		if (unlikely(err))
 			return err;
 		oe->last_flush = event.timestamp;
 		oe->nr_events--;
 
-		key = END;
-		if (likely(run__advance(run, oe))) {
-			key = merge__key(&merge, rank);
-			entry__prefetch(run->head);
-		}
-		key = merge__replay(&merge, rank, key);
+		if (likely(early))
+			run->head = next;
+		else
+			key = merge__replay(&merge, rank,
+					    run__advance(run, oe) ? merge__key(&merge, rank) : END);
 		if (progress)
 			ui_progress__update(progress, 1);
 	}

@@ -261,9 +261,9 @@ static int test__switch_records(struct test_suite *t __maybe_unused, int subtest
 	recording__record(r, AT(10, 0, 3, 3), PERF_RECORD_SWITCH, 0, "");
 	recording__record(r, AT(11, 0, 3, 4), PERF_RECORD_SWITCH, 0, "");
 	recording__record(r, AT(12, 0, 3, 3), PERF_RECORD_SWITCH, out, "");
-	recording__record(r, AT(13, 0, 3, 4), PERF_RECORD_SWITCH, out | preempt, "");
+	task_record(r, AT(13, 0, 3, 4), PERF_RECORD_EXIT, 3, 4);
 	return check(r, "10@0 switch - [3/3] S\n11@1 switch - [4/3] S\n"
-			"12@0 switch [3/3] - S\n13@1 switch [4/3] - R\n"
+			"12@0 switch [3/3] - S\n13@1 exit [4/3] [4/3]\n13@1 switch [4/3] - X\n"
 			"The recording has no CPU numbers, so these are made up: record with --sample-cpu.\n"
 			"= 0\n");
 }

@@ -162,7 +162,7 @@ static __always_inline void set_state(struct sched_event *event, const struct re
 		event->sw.state = 'I';
 }
 
-static bool dumps_core(s32 signal)
+bool sched_decoder__dumps_core(s32 signal)
 {
 	return signal == SIGQUIT || signal == SIGILL || signal == SIGTRAP || signal == SIGABRT ||
 	       signal == SIGBUS || signal == SIGFPE || signal == SIGSEGV || signal == SIGXCPU ||
@@ -207,7 +207,7 @@ static noinline int fill_rare(struct sched_event *event, const struct sched_deco
 		event->task = event->curr;
 		event->crash.signal = arg0;
 		/* SIG_DFL is 0. */
-		return !arg1 && dumps_core(arg0) ? DELIVER : DROP;
+		return !arg1 && sched_decoder__dumps_core(arg0) ? DELIVER : DROP;
 	case SAMPLE_KIND__COVERAGE:
 		event->type = arg0 ? SCHED_EVENT__CPU_ON : SCHED_EVENT__CPU_OFF;
 		event->off.reason = arg1;

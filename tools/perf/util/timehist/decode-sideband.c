@@ -175,27 +175,34 @@ static u32 find_running(const struct sched_decoder *decoder, s32 tid)
 	return cpu;
 }
 
+/* The kernel detaches a task's events as it exits, so this record stands for its last switch. */
+static int deliver_last_switch(struct sideband *sb, u32 cpu)
+{
+	if (cpu < sb->decoder->nr_cpus)
+		sb->decoder->cpus[cpu].running = SCHED_ACTOR_UNKNOWN;
+	sb->event.task = SCHED_ACTOR_UNKNOWN;
+	sb->event.sw.state = 'X';
+	return sideband__deliver(sb, SCHED_EVENT__SWITCH);
+}
+
 static int decode_exit(struct sideband *sb)
 {
 	struct sched_decoder *decoder = sb->decoder;
-	int ret;
+	int ret = sideband__set_task(sb, GET32(sb, fork.pid), GET32(sb, fork.tid));
+	u32 cpu = sb->id.cpu;
 
-	if (sched_decoder__has(decoder, SAMPLE_KIND__EXIT))
-		return 0;
-	ret = sideband__set_task(sb, GET32(sb, fork.pid), GET32(sb, fork.tid));
 	if (ret <= 0)
 		return ret;
 	sb->event.curr = sb->event.task;
-	/* Per-task records end here, with no last switch to give an invented CPU back. */
-	if (decoder->invented_cpus) {
-		u32 cpu = find_running(decoder, sb->event.task.tid);
-
-		if (cpu < decoder->nr_cpus) {
-			decoder->cpus[cpu].running = SCHED_ACTOR_UNKNOWN;
-			sb->event.cpu = cpu;
-		}
+	if (decoder->invented_cpus && find_running(decoder, sb->event.task.tid) < decoder->nr_cpus) {
+		cpu = find_running(decoder, sb->event.task.tid);
+		sb->event.cpu = cpu;
 	}
-	return sideband__deliver(sb, SCHED_EVENT__EXIT);
+	ret = sched_decoder__has(decoder, SAMPLE_KIND__EXIT) ? 0 :
+	      sideband__deliver(sb, SCHED_EVENT__EXIT);
+	if (ret || !decoder->per_task || sb->overdue || cpu == SCHED_CPU_UNKNOWN)
+		return ret;
+	return deliver_last_switch(sb, cpu);
 }
 
 static void copy_mmap2_fields(struct perf_record_mmap2 *map, const struct sideband *sb)
@@ -300,6 +307,7 @@ static int decode_switch(struct sideband *sb)
 	cpu = sched_decoder__cpu(sb->decoder, event->cpu);
 	if (!cpu)
 		return -ENOMEM;
+	sb->decoder->per_task = !wide && !sched_decoder__has(sb->decoder, SAMPLE_KIND__COVERAGE);
 	if (wide)
 		other = sideband__actor(sb, GET32(sb, context_switch.next_prev_pid),
 					GET32(sb, context_switch.next_prev_tid));

@@ -232,8 +232,9 @@ u32 sched_decoder__features(const struct sched_decoder *decoder)
 
 int sched_decoder__set_per_task(struct sched_decoder *decoder)
 {
-	if (decoder->traced || !(decoder->features & SCHED_FEATURE__WAKEUPS) ||
-	    sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE))
+	/* A dump holds what came out of a decoder. */
+	decoder->per_task = !sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE);
+	if (!decoder->per_task || decoder->traced || !(decoder->features & SCHED_FEATURE__WAKEUPS))
 		return 0;
 	decoder->traced = bitmap_zalloc(SCHED_TID_LIMIT);
 	return decoder->traced ? 0 : sched_decoder__out_of_memory();

@@ -47,12 +47,16 @@ u32 sched_decoder__features(const struct sched_decoder *decoder);
 
 /*
  * Says that the events follow tasks, not CPUs. The kernel then reports a wakeup
- * twice if it traces both tasks. Returns 0 or -ENOMEM, reported.
+ * twice if it traces both tasks, and never a task's last switch.
+ * Returns 0 or -ENOMEM, reported.
  */
 int sched_decoder__set_per_task(struct sched_decoder *decoder);
 
 /* The tracepoints' id for @local of the recorder's namespace: unknown until a sample shows it. */
 s32 sched_decoder__global_id(struct sched_decoder *decoder, s32 local);
+
+/* Whether the default action of @signal is to dump core. */
+bool sched_decoder__dumps_core(s32 signal);
 
 /*
  * Gives @sink the events that @record stands for, which may be none. Records

@@ -47,6 +47,8 @@ struct sched_decoder {
 	/* Set while the ids are not known to be global, or records are held. */
 	bool			ids_need_care;
 	bool			has_comm_records;
+	/* The events end with their task. */
+	bool			per_task;
 	/* Context-switch records came without a CPU. */
 	bool			invented_cpus;
 	struct task_ids		ids;
