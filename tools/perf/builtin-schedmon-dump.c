@@ -18,8 +18,6 @@
 #include "util/timehist/atomic-file.h"
 #include "util/timehist/report.h"
 
-#pragma weak timehist_report__run
-
 struct dump_request {
 	struct schedmon_instance	instance;
 	struct window_range		range;

@@ -2,19 +2,15 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <linux/kernel.h>
+#include <perf/event.h>
 #include "util/debug.h"
 #include "util/timehist/data-writer.h"
 #include "dump.h"
 #include "instance.h"
 #include "persistent.h"
 #include "window.h"
-
-#pragma weak persistent__for_each
-#pragma weak persistent_reader__open
-#pragma weak persistent_reader__next
-#pragma weak persistent_reader__info
-#pragma weak persistent_reader__delete
 
 struct feed {
 	struct persistent_reader	*reader;
@@ -44,7 +40,7 @@ int dump__add_persistent(struct data_writer *writer, const struct persistent_rea
 	for (u32 i = 0; i < info->nr_evsels; i++) {
 		const struct persistent_evsel *evsel = &info->evsels[i];
 		int number = data_writer__add_event(writer, &(struct data_event) {
-			&evsel->attr, evsel->name, evsel->system, evsel->format,
+			&evsel->attr, evsel->name, evsel->system, evsel->format, info->has_symbols,
 		});
 
 		if (number < 0)
@@ -55,9 +51,36 @@ int dump__add_persistent(struct data_writer *writer, const struct persistent_rea
 	return first;
 }
 
+static int write_maps(struct data_writer *writer, const struct persistent_record *record)
+{
+	struct sched_sink *sink = data_writer__sink(writer);
+	struct perf_record_mmap2 map;
+	const struct sched_event event = {
+		.time_ns = record->time_ns,
+		.cpu = record->cpu,
+		.type = SCHED_EVENT__MAP,
+		.curr = SCHED_ACTOR_UNKNOWN,
+		.task = { record->tid, record->pid, SCHED_PRIO_UNKNOWN, NULL },
+		.map = &map,
+	};
+	int err = 0;
+
+	for (u32 i = 0; !err && i < record->nr_maps; i++) {
+		/* It may have been inherited. */
+		memcpy(&map, record->maps[i], record->maps[i]->header.size);
+		map.pid = map.tid = record->pid;
+		err = sink->event(sink, &event);
+	}
+	return err;
+}
+
 int dump__persistent_record(struct data_writer *writer, int number,
 			    const struct persistent_record *record)
 {
+	int err = write_maps(writer, record);
+
+	if (err)
+		return err;
 	number += record->evsel;
 	if (record->sample)
 		return data_writer__record(writer, number, record->sample);
@@ -81,9 +104,7 @@ static int merge__add_feed(void *ctx, const char *name)
 		return 0;
 	merge->nr_feeds++;
 
-	do
-		feed->next = persistent_reader__next(feed->reader);
-	while (feed->next && feed->next->time_ns < merge->start_ns);
+	feed->next = persistent_reader__next(feed->reader);
 	feed->number = dump__add_persistent(merge->writer, feed->reader);
 	return min(feed->number, 0);
 }
@@ -102,7 +123,10 @@ static int merge__catch_up(struct merge *merge, u64 time_ns)
 {
 	while (merge->first && merge->first->next->time_ns < time_ns) {
 		struct feed *feed = merge->first;
-		int err = dump__persistent_record(merge->writer, feed->number, feed->next);
+		/* A sample within the span may need the maps that came with one before it. */
+		int err = feed->next->time_ns < merge->start_ns ?
+			  write_maps(merge->writer, feed->next) :
+			  dump__persistent_record(merge->writer, feed->number, feed->next);
 
 		if (err)
 			return err;
@@ -129,7 +153,7 @@ static int merge__event(struct sched_sink *sink, const struct sched_event *event
 
 static int merge__run(struct merge *merge, struct sched_source *window)
 {
-	int err = !persistent__for_each ? 0 : persistent__for_each(merge->dir_fd, merge__add_feed, merge);
+	int err = persistent__for_each(merge->dir_fd, merge__add_feed, merge);
 
 	if (err)
 		return err;

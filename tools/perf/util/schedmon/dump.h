@@ -34,6 +34,7 @@ long long dump__write(struct sched_source *window, int dir_fd, struct atomic_fil
 
 /* Adds a persistent event to a perf.data. Returns a number for dump__persistent_record(). */
 int dump__add_persistent(struct data_writer *writer, const struct persistent_reader *reader);
+/* Writes a sample after the maps that it needs, or a loss. Its task is the caller's to name. */
 int dump__persistent_record(struct data_writer *writer, int number,
 			    const struct persistent_record *record);
 

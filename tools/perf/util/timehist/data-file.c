@@ -4,9 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 #include <internal/lib.h>
+#include <linux/err.h>
 #include <linux/kernel.h>
 #include "util/debug.h"
 #include "util/event.h"
+#include "util/session.h"
+#include "util/symbol_conf.h"
+#include "util/synthetic-events.h"
+#include "util/tool.h"
 #include "atomic-file.h"
 #include "data-file.h"
 
@@ -99,6 +104,42 @@ int data_file__begin(struct data_file *file, const struct sched_source_info *inf
 	data_file__write_header(file, file->output->is_stream ? DATA_HEADER__PIPE :
 								DATA_HEADER__FILE_START);
 	return file->err;
+}
+
+struct map_tool {
+	struct perf_tool	tool;
+	struct data_file	*file;
+};
+
+static int write_map(const struct perf_tool *tool, union perf_event *record,
+		     struct perf_sample *sample __maybe_unused,
+		     struct machine *machine __maybe_unused)
+{
+	struct data_file *file = container_of(tool, struct map_tool, tool)->file;
+	void *end = mempcpy(data_file__next(file), record, record->header.size);
+
+	data_file__end_record(file, end, (struct data_sample_id) { .pid = -1, .tid = -1 });
+	return 0;
+}
+
+/* With build ids, so that another kernel's symbols are never taken for these. */
+void data_file__kernel_maps(struct data_file *file)
+{
+	/* A session without a file is the running machine. */
+	struct perf_session *host = perf_session__new(NULL, NULL);
+	bool had_build_ids = symbol_conf.buildid_mmap2;
+	struct map_tool maps = { .file = file };
+
+	if (IS_ERR(host)) {
+		data_file__fail(file, PTR_ERR(host));
+		return;
+	}
+	symbol_conf.buildid_mmap2 = true;
+	if (perf_event__synthesize_kernel_mmap(&maps.tool, write_map, &host->machines.host) < 0)
+		pr_warning("Kernel frames will not resolve: /proc/kallsyms hides its addresses.\n");
+	perf_event__synthesize_modules(&maps.tool, write_map, &host->machines.host);
+	symbol_conf.buildid_mmap2 = had_build_ids;
+	perf_session__delete(host);
 }
 
 int data_file__finish(struct data_file *file)

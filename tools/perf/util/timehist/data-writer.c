@@ -11,34 +11,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <linux/err.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/sample.h"
-#include "util/session.h"
-#include "util/symbol_conf.h"
 #include "util/synthetic-events.h"
-#include "util/tool.h"
 #include "data-file.h"
 #include "data-tracepoints.h"
 #include "data-writer.h"
 #include "source.h"
 #include "tasks.h"
-
-/* What every sample has, and what follows every other record. */
-#define BASE_SAMPLE_TYPE \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
-
-struct sample_id {
-	s32	pid;
-	s32	tid;
-	u64	time_ns;
-	u32	cpu;
-	u32	reserved;
-	u64	id;
-};
 
 /* Far more than the kernel walks by default, and it keeps a sample below 64 KiB. */
 #define MAX_FRAMES	4096
@@ -55,8 +38,6 @@ struct writer_task {
 
 struct data_writer {
 	struct sched_sink	sink;
-	/* For perf's synthesis of the kernel's maps. */
-	struct perf_tool	tool;
 	struct data_file	file;
 	/* Added events wait here, to follow ours: stock takes the first of a name. */
 	struct data_header	added;
@@ -66,6 +47,8 @@ struct data_writer {
 	/* 0 for a tracepoint that the file does not have. */
 	u64			ids[DATA_TRACEPOINT__NR_TYPES];
 	u64			nr_events;
+	/* Some event has addresses to resolve. */
+	bool			has_maps;
 };
 
 static bool data_writer__has(const struct data_writer *writer, u32 features)
@@ -85,16 +68,12 @@ static void *data_writer__start(struct data_writer *writer, u32 type, u16 misc)
 static void data_writer__end(struct data_writer *writer, void *end, const struct sched_event *event,
 			     const struct sched_task *task)
 {
-	struct sample_id *id = end;
-
-	*id = (struct sample_id) {
+	data_file__end_record(&writer->file, end, (struct data_sample_id) {
 		.pid = task ? task->tgid : SCHED_ID_UNKNOWN,
 		.tid = task ? task->tid : SCHED_ID_UNKNOWN,
 		.time_ns = event->time_ns ?: writer->file.header.last_sample_ns,
 		.cpu = event->cpu,
-		.id = data_header__id(0),
-	};
-	data_file__advance(&writer->file, id + 1);
+	});
 }
 
 static void *put_ids(void *at, s32 first, s32 second)
@@ -159,7 +138,7 @@ static void data_writer__need_leader(struct data_writer *writer, const struct sc
 	const struct sched_actor actor = { tgid, tgid, SCHED_PRIO_UNKNOWN, NULL };
 	struct sched_task *leader;
 
-	if (tgid <= 0 || !data_writer__has(writer, SCHED_FEATURE__STACKS))
+	if (tgid <= 0 || !writer->has_maps)
 		return;
 	leader = sched_tasks__find(&writer->tasks, tgid, 0) ?:
 		 sched_tasks__learn(&writer->tasks, event, &actor);
@@ -411,38 +390,6 @@ int data_writer__lost(struct data_writer *writer, int number, u64 time_ns, u32 c
 	return writer->file.err;
 }
 
-static int data_writer__kernel_map(const struct perf_tool *tool, union perf_event *record,
-				   struct perf_sample *sample __maybe_unused,
-				   struct machine *machine __maybe_unused)
-{
-	struct data_writer *writer = container_of(tool, struct data_writer, tool);
-	void *at = mempcpy(data_file__next(&writer->file), record, record->header.size);
-
-	data_writer__end(writer, at, &(struct sched_event) {}, NULL);
-	return 0;
-}
-
-/* With build ids, so that another kernel's symbols are never taken for these. */
-static void data_writer__kernel_maps(struct data_writer *writer)
-{
-	/* A session without a file is the running machine. */
-	struct perf_session *host = perf_session__new(NULL, NULL);
-	bool had_build_ids = symbol_conf.buildid_mmap2;
-
-	if (IS_ERR(host)) {
-		data_file__fail(&writer->file, PTR_ERR(host));
-		return;
-	}
-	symbol_conf.buildid_mmap2 = true;
-	if (perf_event__synthesize_kernel_mmap(&writer->tool, data_writer__kernel_map,
-					       &host->machines.host) < 0)
-		pr_warning("Kernel frames will not resolve: /proc/kallsyms hides its addresses.\n");
-	perf_event__synthesize_modules(&writer->tool, data_writer__kernel_map,
-				       &host->machines.host);
-	symbol_conf.buildid_mmap2 = had_build_ids;
-	perf_session__delete(host);
-}
-
 static struct perf_event_attr data_writer__attr(const struct data_writer *writer, u32 type,
 						u64 config)
 {
@@ -455,13 +402,13 @@ static struct perf_event_attr data_writer__attr(const struct data_writer *writer
 		.type = type,
 		.config = config,
 		.sample_period = 1,
-		.sample_type = BASE_SAMPLE_TYPE | PERF_SAMPLE_RAW |
+		.sample_type = DATA_FILE_SAMPLE_TYPE | PERF_SAMPLE_RAW |
 			       (stacks ? PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN : 0) |
 			       (cgroups ? PERF_SAMPLE_CGROUP : 0),
 		.comm = first,
 		.comm_exec = first,
 		.task = first,
-		.mmap2 = first && stacks,
+		.mmap2 = first && writer->has_maps,
 		.cgroup = first && cgroups,
 		.context_switch = type == PERF_TYPE_SOFTWARE,
 		.inherit = !data_writer__has(writer, SCHED_FEATURE__ALL_TASKS),
@@ -476,7 +423,7 @@ static int data_writer__add_tracepoint(struct data_writer *writer, enum data_tra
 	struct perf_event_attr attr = data_writer__attr(writer, PERF_TYPE_TRACEPOINT,
 							DATA_TRACEPOINT_FIRST_ID + type);
 	char name[64], *format = data_tracepoint__format(tracepoint, attr.config);
-	const struct data_event event = { &attr, name, tracepoint->system, format };
+	const struct data_event event = { &attr, name, tracepoint->system, .format = format };
 	int index;
 
 	snprintf(name, sizeof(name), "%s:%s", tracepoint->system, tracepoint->name);
@@ -507,7 +454,7 @@ static int data_writer__add_events(struct data_writer *writer)
 		const struct data_header_event *added = &writer->added.events[i];
 
 		index = data_header__add(header, &(struct data_event) {
-			&added->attr, added->name, added->system, added->format,
+			&added->attr, added->name, added->system, .format = added->format,
 		});
 	}
 	return index < 0 ? data_file__fail(&writer->file, index) : 0;
@@ -518,9 +465,10 @@ static int data_writer__begin(struct sched_sink *sink, struct sched_source *sour
 	struct data_writer *writer = container_of(sink, struct data_writer, sink);
 
 	writer->info = source->info;
+	writer->has_maps |= data_writer__has(writer, SCHED_FEATURE__STACKS);
 	if (!data_writer__add_events(writer) && !data_file__begin(&writer->file, &writer->info) &&
-	    data_writer__has(writer, SCHED_FEATURE__STACKS))
-		data_writer__kernel_maps(writer);
+	    writer->has_maps)
+		data_file__kernel_maps(&writer->file);
 	return writer->file.err;
 }
 
@@ -528,6 +476,7 @@ int data_writer__add_event(struct data_writer *writer, const struct data_event *
 {
 	int number = data_header__add(&writer->added, event);
 
+	writer->has_maps |= event->has_symbols;
 	return number < 0 ? data_file__fail(&writer->file, number) : number;
 }
 

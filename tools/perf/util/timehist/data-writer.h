@@ -32,6 +32,8 @@ struct data_event {
 	/* For a tracepoint: its system, and the text of its format file. */
 	const char			*system;
 	const char			*format;
+	/* Its samples have addresses to resolve, so the file needs the kernel's maps. */
+	bool				has_symbols;
 };
 
 /* Writes perf's pipe format if @file is a stream. The caller commits and closes @file. */

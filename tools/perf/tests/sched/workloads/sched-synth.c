@@ -74,7 +74,9 @@ static int recorder__begin(struct sched_sink *sink, struct sched_source *source)
 {
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 	char *format = data_tracepoint__format(&runtime_tracepoint, runtime_attr.config);
-	struct data_event event = { &runtime_attr, "sched:sched_stat_runtime", "sched", format };
+	struct data_event event = {
+		&runtime_attr, "sched:sched_stat_runtime", "sched", .format = format,
+	};
 
 	recorder->runtime_event = format ? data_writer__add_event(recorder->writer, &event) :
 					   -ENOMEM;
