@@ -17,6 +17,8 @@
 #define TASK_RTLOCK_WAIT	0x1000
 #define TASK_FROZEN		0x8000
 
+#define PREFETCH_SLOTS		64
+
 static_assert((int)CAPTURE_IN_SOFTIRQ == SCHED_CONTEXT__SOFTIRQ &&
 	      (int)CAPTURE_IN_HARDIRQ == SCHED_CONTEXT__HARDIRQ);
 
@@ -237,6 +239,8 @@ static int bpf_stream__queue_slots(struct bpf_stream *stream, u64 tail, u64 head
 		const struct capture_record *record = &slots[tail++ & mask].record;
 		void *copy;
 
+		/* The slots are in the writer's cache, or in none. */
+		__builtin_prefetch(&slots[(tail + PREFETCH_SLOTS) & mask]);
 		if (likely(record->body.type < CAPTURE_LOST))
 			err = bpf_stream__queue(stream, queue, record, sizeof(record->body), &copy);
 		else if (record->body.type == CAPTURE_LOST)
