@@ -75,6 +75,13 @@ struct cgroup___sched {
 	struct cgroup_subsys_state *subsys[1];
 } __kernel_type;
 
+/* Any structure that is one int will do. */
+struct refcount_struct___sched {
+	struct {
+		int counter;
+	} __kernel_type refs;
+} __kernel_type;
+
 struct k_sigaction___sched {
 	struct {
 		void *sa_handler;
@@ -86,6 +93,7 @@ const volatile u32 ring_slots = 1;
 const volatile u64 shared_ring_bytes;
 const volatile bool stores_in_order;
 const volatile bool has_cgroups;
+const volatile bool has_rdonly_cast;
 const volatile u32 hardirq_mask;
 const volatile s64 rq_to_preempt_count;
 /* The inode of the reader's PID namespace, or 0 for the initial one. */
@@ -145,12 +153,16 @@ static __always_inline task_t *current_task(void)
  */
 static __always_inline u32 preempt_count(task_t *curr)
 {
+	void *address;
 	u32 count;
 
 	if (bpf_core_field_exists(curr->thread_info.preempt_count))
 		return BPF_CORE_READ(curr, thread_info.preempt_count);
-	bpf_probe_read_kernel(&count, sizeof(count),
-			      (void *)curr->se.cfs_rq->rq + rq_to_preempt_count);
+	address = (void *)curr->se.cfs_rq->rq + rq_to_preempt_count;
+	/* Since Linux 6.2 it takes a load, and not a call. */
+	if (has_rdonly_cast)
+		return bpf_core_cast(address, struct refcount_struct___sched)->refs.counter;
+	bpf_probe_read_kernel(&count, sizeof(count), address);
 	return count;
 }
 
@@ -299,6 +311,8 @@ static __always_inline bool writer__begin(struct writer *writer, u32 nr_events)
 			store_release(&ring->lost, ring->lost + nr_events);
 			return false;
 		}
+	} else if (ring->home == CAPTURE_MAIN_RING) {
+		ring->plain_until = tail + ring_slots / CAPTURE_DOORBELL_SHARE;
 	}
 	if (rarely(ring->lost != ring->lost_told) && (record = writer__record(writer))) {
 		record->body.type = CAPTURE_LOST;
@@ -313,14 +327,19 @@ static __always_inline void writer__end(struct writer *writer)
 	store_release(&writer->ring->head, writer->head);
 }
 
-static __always_inline u64 *writer__stated(struct writer *writer, u32 tid)
+static __always_inline u64 mark_of(u32 tid)
 {
-	return &writer->ring->stated[tid % CAPTURE_NR_STATED];
+	return ONCE(epoch) << 32 | tid;
+}
+
+static __always_inline bool is_stated(struct capture_cpu *ring, u32 tid)
+{
+	return ring->stated[tid % CAPTURE_NR_STATED] == mark_of(tid) || !tid;
 }
 
 static __always_inline void writer__facts(struct writer *writer, u8 type, task_t *task)
 {
-	u64 mark = ONCE(epoch) << 32 | (u32)task->pid;
+	u64 mark = mark_of(task->pid);
 	struct capture_record *record = writer__record(writer);
 	union capture_slot *slot = writer__slot(writer);
 
@@ -333,65 +352,107 @@ static __always_inline void writer__facts(struct writer *writer, u8 type, task_t
 	slot->facts.cgroup = cgroup_id(task);
 	slot->facts.tgid = task->tgid;
 	slot->facts.ppid = task->pid == task->tgid ? task->real_parent->tgid : task->tgid;
-	*writer__stated(writer, mark) = mark;
+	writer->ring->stated[mark % CAPTURE_NR_STATED] = mark;
 }
 
 static __always_inline void writer__introduce(struct writer *writer, task_t *task)
 {
-	u32 tid = task->pid;
-
-	if (rarely(*writer__stated(writer, tid) != (ONCE(epoch) << 32 | tid)) && tid)
+	if (!is_stated(writer->ring, task->pid))
 		writer__facts(writer, CAPTURE_FACTS, task);
+}
+
+/* Out of line, which keeps the usual case to a few cache lines of straight code. */
+static __noinline int write_slowly(struct capture_body *body, task_t *task)
+{
+	struct capture_record *record;
+	struct writer writer;
+
+	if (!writer__begin(&writer, 1))
+		return 0;
+	if (task) {
+		writer__introduce(&writer, current_task());
+		writer__introduce(&writer, task);
+	}
+	record = writer__record(&writer);
+	if (!record)
+		return 0;
+	record->body = *body;
+	writer__end(&writer);
+	return 0;
+}
+
+/* The next slot, with the time in it, or NULL if there is more to do than to fill it. */
+static __always_inline struct capture_record *plain_record(struct capture_cpu **ringp, task_t *curr,
+							   task_t *task, bool introduce)
+{
+	u32 key = bpf_get_smp_processor_id();
+	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &key);
+	struct capture_record *record;
+
+	if (rarely(!ring || ring->head >= ring->plain_until))
+		return NULL;
+	if (introduce && rarely(!is_stated(ring, curr->pid) || !is_stated(ring, task->pid)))
+		return NULL;
+	key = ring->first_slot + (ring->head & (ring_slots - 1));
+	record = bpf_map_lookup_elem(&sched_rings, &key);
+	if (rarely(!record))
+		return NULL;
+	record->time_ns = bpf_ktime_get_ns();
+	*ringp = ring;
+	return record;
+}
+
+static __always_inline void describe_switch(struct capture_body *body, u64 *ctx)
+{
+	task_t *prev = (void *)ctx[1];
+
+	describe(body, CAPTURE_SWITCH, prev, (void *)ctx[2]);
+	body->curr_prio = prev->prio + CAPTURE_PRIO_BIAS;
+	body->sw.state = ctx[3] | prev->exit_state;
+	body->sw.preempted = (u8)ctx[0];
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(u64 *ctx)
 {
-	task_t *prev = (void *)ctx[1], *next = (void *)ctx[2];
-	struct capture_record *record;
-	struct writer writer;
+	struct capture_cpu *ring;
+	struct capture_record *record = plain_record(&ring, (void *)ctx[1], (void *)ctx[2], true);
 
-	if (!writer__begin(&writer, 1))
-		return 0;
-	writer__introduce(&writer, prev);
-	writer__introduce(&writer, next);
-	record = writer__record(&writer);
-	if (!record)
-		return 0;
-	describe(&record->body, CAPTURE_SWITCH, prev, next);
-	record->body.curr_prio = prev->prio + CAPTURE_PRIO_BIAS;
-	record->body.sw.state = ctx[3] | prev->exit_state;
-	record->body.sw.preempted = (u8)ctx[0];
-	writer__end(&writer);
+	if (rarely(!record)) {
+		struct capture_body body;
+
+		describe_switch(&body, ctx);
+		return write_slowly(&body, (void *)ctx[2]);
+	}
+	describe_switch(&record->body, ctx);
+	store_release(&ring->head, ring->head + 1);
 	return 0;
 }
 
 static __always_inline void describe_move(struct capture_body *body, u8 type, task_t *curr,
-					  task_t *task)
+					  task_t *task, u32 dest_cpu)
 {
 	describe(body, type, curr, task);
 	body->context = interrupt_context(curr);
 	body->cpus.orig = task->thread_info.cpu;
+	body->cpus.dest = dest_cpu;
 }
 
-static __always_inline void write_move(u8 type, task_t *curr, task_t *task, u32 dest_cpu)
+/* In the initial PID namespace, the reader has the names of these two from /proc. */
+static __always_inline int write_move(u8 type, task_t *curr, task_t *task, u32 dest_cpu)
 {
-	struct capture_record *record;
-	struct writer writer;
+	struct capture_cpu *ring;
+	struct capture_record *record = plain_record(&ring, curr, task, pid_namespace);
 
-	if (!writer__begin(&writer, 1))
-		return;
-	/* Elsewhere the reader has learnt their names from /proc. */
-	if (pid_namespace) {
-		writer__introduce(&writer, curr);
-		writer__introduce(&writer, task);
+	if (rarely(!record)) {
+		struct capture_body body = {};
+
+		describe_move(&body, type, curr, task, dest_cpu);
+		return write_slowly(&body, pid_namespace ? task : NULL);
 	}
-	record = writer__record(&writer);
-	if (!record)
-		return;
-	describe_move(&record->body, type, curr, task);
-	record->body.cpus.dest = dest_cpu;
-	writer__end(&writer);
+	describe_move(&record->body, type, curr, task, dest_cpu);
+	store_release(&ring->head, ring->head + 1);
+	return 0;
 }
 
 SEC("tp_btf/sched_waking")
@@ -402,19 +463,17 @@ int on_waking(u64 *ctx)
 	if (rarely(task->pid == curr->pid)) {
 		struct capture_record record = {};
 
-		describe_move(&record.body, CAPTURE_WAKEUP, curr, task);
+		describe_move(&record.body, CAPTURE_WAKEUP, curr, task, 0);
 		share(&record, sizeof(record));
-	} else {
-		write_move(CAPTURE_WAKEUP, curr, task, 0);
+		return 0;
 	}
-	return 0;
+	return write_move(CAPTURE_WAKEUP, curr, task, 0);
 }
 
 SEC("tp_btf/sched_migrate_task")
 int on_migrate(u64 *ctx)
 {
-	write_move(CAPTURE_MIGRATE, current_task(), (void *)ctx[0], ctx[1]);
-	return 0;
+	return write_move(CAPTURE_MIGRATE, current_task(), (void *)ctx[0], ctx[1]);
 }
 
 /* The task that creates another also gives it its first wakeup, and under a lock. */

@@ -105,6 +105,8 @@ enum capture_home {
 /* One CPU's ring. Positions count slots and never wrap. */
 struct capture_cpu {
 	__u64	head;
+	/* Up to here an event needs no more than its slot in the main array. */
+	__u64	plain_until;
 	/* The reader writes this, @first_slot and @home. */
 	__u64	tail;
 	/* 1 more than @tail when the doorbell was last rung. */

@@ -126,6 +126,7 @@ static int fit_kernel(struct live_host *host, struct sched_capture_bpf *skel)
 				      "BPF cannot tell interrupts from tasks on this kernel\n"
 				      "On x86 that needs CONFIG_FAIR_GROUP_SCHED. " OR_USE_RINGS);
 	skel->rodata->has_cgroups = has_perf_event_cgroups(btf);
+	skel->rodata->has_rdonly_cast = find_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC);
 	btf__free(btf);
 	return err;
 }
