@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <signal.h>
 #include <string.h>
 #include <asm/barrier.h>
 #include <linux/build_bug.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "util/timehist/decode.h"
 #include "util/timehist/source.h"
 #include "backend.h"
 #include "bpf-stream.h"
@@ -103,17 +103,6 @@ static int bpf_stream__deliver_facts(struct bpf_stream *stream, const struct que
 	}
 }
 
-static bool dumps_core(int signal)
-{
-	switch (signal) {
-	case SIGQUIT: case SIGILL: case SIGTRAP: case SIGABRT: case SIGFPE:
-	case SIGSEGV: case SIGBUS: case SIGSYS: case SIGXCPU: case SIGXFSZ:
-		return true;
-	default:
-		return false;
-	}
-}
-
 static noinline int bpf_stream__deliver_rare(struct bpf_stream *stream, const void *record,
 					     struct sched_event *event)
 {
@@ -128,7 +117,7 @@ static noinline int bpf_stream__deliver_rare(struct bpf_stream *stream, const vo
 		return bpf_stream__emit(stream, event, SCHED_EVENT__EXIT);
 	case CAPTURE_SIGNAL:
 		event->crash.signal = body->signal;
-		return dumps_core(body->signal) ?
+		return sched_decoder__dumps_core(body->signal) ?
 			bpf_stream__emit(stream, event, SCHED_EVENT__CRASH) : 0;
 	case CAPTURE_CGROUP:
 		event->context = SCHED_CONTEXT__TASK;

@@ -1,0 +1,146 @@
+#!/bin/bash
+# schedmon: BPF capture, and cgroups on both back ends
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=lib/sched.sh
+. "$(dirname "$0")/lib/sched.sh"
+# shellcheck source=lib/live.sh
+. "$(dirname "$0")/lib/live.sh"
+# shellcheck source=lib/schedmon.sh
+. "$(dirname "$0")/lib/schedmon.sh"
+
+UNPRIVILEGED=()
+SCHED_TEST_CAPTURE=auto
+
+need_bpf() {
+	need_tracepoints
+	[ -r /sys/kernel/btf/vmlinux ] || skip "the kernel has no BTF"
+	perf check feature -q bpf_skeletons || skip "perf was built without BPF programs"
+}
+
+# The JSON summary of what the recorder holds.
+summarize() {
+	perf schedmon dump -o - "$@" 2>/dev/null | perf sched timehist -i - -s --format json 2>/dev/null
+}
+
+test_auto_picks_bpf_and_counts_its_memory() {
+	local online rings shared
+
+	need_bpf
+	schedmon_start -m 64K
+	expect_equal capture "$(schedmon_stat capture)" bpf
+	online=$(getconf _NPROCESSORS_ONLN)
+	for ((shared = 1; shared * 8 < online; shared *= 2)); do :; done
+	rings=$(((online + shared) * 65536))
+	[ "$(schedmon_stat pinned_bytes)" -gt $rings ] || fail "the rings are not all counted"
+}
+
+test_stacks_fall_back_with_a_reason() {
+	need_bpf
+	schedmon_start -g
+	perf schedmon status >status
+	expect_match 'capture +perf.*BPF capture does not record stacks' status
+	expect_error 'does not record stacks' perf schedmon start --name other --capture bpf -g
+}
+
+test_without_privilege_it_says_what_is_missing() {
+	need_bpf
+	need_unprivileged
+	expect_error 'CAP_BPF and CAP_PERFMON' \
+		"${UNPRIVILEGED[@]}" perf sched timehist live --capture bpf -- true
+}
+
+test_two_capabilities_are_enough() {
+	need_bpf
+	need_root
+	need_unprivileged
+	"${UNPRIVILEGED[@]}" --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon \
+		perf sched timehist live --capture bpf --state -o rows -- perf test -w live_naps 5 >truth
+	[ -s rows ] || fail "no rows"
+}
+
+test_without_btf_it_says_so() {
+	need_bpf
+	need_root
+	without_btf() {
+		unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh "$@"
+	}
+	expect_error CONFIG_DEBUG_INFO_BTF without_btf perf sched timehist live --capture bpf -- true
+	without_btf perf sched timehist live --state -- perf test -w live_naps 5 >rows
+	expect_match napper rows
+}
+
+is_gone() {
+	! bpftool "$1" show id "$2"
+}
+
+test_a_kill_leaves_nothing_loaded() {
+	local kind id
+
+	need_bpf
+	need_root
+	need_command bpftool
+	# The command outlives the recorder, and must not keep anything of it.
+	schedmon_start -- sh -c 'echo $$ >command; exec sleep 600'
+	wait_for test -s command
+	at_exit kill "$(cat command)"
+	sed -nE 's/^(prog|map|link)_id:\s*/\1 /p' "/proc/$schedmon_pid/fdinfo/"* 2>/dev/null |
+		sort -u >loaded || true
+	for kind in prog map link; do expect_match "^$kind " loaded; done
+	schedmon_kill
+	while read -r kind id; do wait_for is_gone "$kind" "$id"; done <loaded
+}
+
+test_names_survive_an_overrun() {
+	local sleeper
+
+	need_bpf
+	need_command jq
+	schedmon_start -m 1
+	kill -STOP "$schedmon_pid"
+	# Enough to fill the ring of renames and exits too, before the sleeper is born.
+	for _ in $(seq $((60 * $(getconf _NPROCESSORS_ONLN)))); do echo x >/proc/self/comm; done
+	perf bench sched pipe -l 500 >/dev/null
+	spawn bash -c 'echo -n born-unseen >/proc/self/comm; : >named; while sleep 0.05; do :; done'
+	sleeper=$!
+	wait_for test -e named
+	kill -CONT "$schedmon_pid"
+	is_named() {
+		summarize | jq -e "select(.tid == $sleeper and .comm == \"born-unseen\")"
+	}
+	wait_for is_named
+	[ "$(schedmon_stat lost)" -gt 0 ] || fail "nothing was lost"
+}
+
+# One task is there before the recorder, one is moved, and one's cgroup is gone before the drain.
+test_cgroups_are_named_alike() {
+	local top=/sys/fs/cgroup/capture-test.$BASHPID capture
+
+	need_guest
+	need_command jq
+	mkdir -p $top/{old,moved}
+	at_exit rmdir $top/{old,moved} $top
+	mkfifo go
+	sh -c "echo \$\$ >$top/old/cgroup.procs; : >ready; read -r _ <go
+		perf test -w live_naps 5; echo \$\$ >$top/moved/cgroup.procs; exec perf test -w live_naps 5" &
+	wait_for test -e ready
+	for capture in bpf perf; do
+		SCHED_TEST_CAPTURE=$capture schedmon_start --name $capture
+		stopped+=("$schedmon_pid")
+	done
+	kill -STOP "${stopped[@]}"
+	echo >go
+	wait $!
+	mkdir $top/brief
+	sh -c "echo \$\$ >$top/brief/cgroup.procs; perf test -w live_naps 5; true"
+	wait_for rmdir $top/brief
+	kill -CONT "${stopped[@]}"
+	for capture in bpf perf; do
+		summarize --name $capture >summary
+		expect_equal "the cgroups of $capture" \
+			"$(jq -r 'select(.type == "cgroup" and .switches >= 5).path' summary |
+				sed -n 's,^/capture-test[^/]*/,,p' | sort | xargs)" "brief moved old"
+	done
+}
+
+run_cases
