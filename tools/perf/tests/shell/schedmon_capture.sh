@@ -106,7 +106,7 @@ test_names_survive_an_overrun() {
 	wait_for test -e named
 	kill -CONT "$schedmon_pid"
 	is_named() {
-		summarize | jq -e "select(.tid == $sleeper and .comm == \"born-unseen\")"
+		summarize | jq -se "any(.tid == $sleeper and .comm == \"born-unseen\")"
 	}
 	wait_for is_named
 	[ "$(schedmon_stat lost)" -gt 0 ] || fail "nothing was lost"
