@@ -24,10 +24,12 @@ static const char *const state_names[] = {
 	[SCHEDMON_STATE__RUNNING]	= "recording",
 };
 
+enum figure_type { GAUGE, COUNTER };
+
 /* A number that both JSON and Prometheus show. A key that ends in "_seconds" is in ns here. */
 struct figure {
 	const char	*key;
-	enum { GAUGE, COUNTER } type;
+	enum figure_type type;
 	u64		value;
 	const char	*help;
 };
