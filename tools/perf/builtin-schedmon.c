@@ -8,15 +8,6 @@
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
 
-#pragma weak cmd_schedmon_check
-#pragma weak cmd_schedmon_dump
-#pragma weak cmd_schedmon_event
-#pragma weak cmd_schedmon_list
-#pragma weak cmd_schedmon_start
-#pragma weak cmd_schedmon_status
-#pragma weak cmd_schedmon_stop
-#pragma weak cmd_schedmon_why
-
 static const struct verb {
 	const char *name;
 	int (*run)(int argc, const char **argv);
@@ -60,7 +51,7 @@ int cmd_schedmon(int argc, const char **argv)
 					PARSE_OPT_STOP_AT_NON_OPTION);
 
 	for (size_t i = 0; argc && i < ARRAY_SIZE(verbs); i++) {
-		if (!strcmp(argv[0], verbs[i].name) && verbs[i].run)
+		if (!strcmp(argv[0], verbs[i].name))
 			return exit_code(verbs[i].run(argc, argv));
 	}
 	if (argc)

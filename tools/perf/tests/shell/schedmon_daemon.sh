@@ -243,6 +243,7 @@ test_without_tracefs() {
 	need_root
 	unshare -m true 2>/dev/null || skip "may not make a mount namespace"
 	need_command setpriv
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "needs perf_event_paranoid at 2 or less"
 	schedmon_private
 	expect_error 'mount -t tracefs' unshare -m sh -c 'umount -a -l -t tracefs,debugfs
 		setpriv --bounding-set -sys_admin perf schedmon start --capture perf'

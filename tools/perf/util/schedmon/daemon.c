@@ -10,16 +10,14 @@
 #include "daemon.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <time.h>
 #include <unistd.h>
 #include <linux/string.h>
 #include <linux/time64.h>
-#include <linux/zalloc.h>
 #include "util/debug.h"
 #include "util/timehist/units.h"
 #include "archive.h"
@@ -31,7 +29,6 @@
 #include "server.h"
 #include "service.h"
 #include "settings.h"
-#include "unlinked.h"
 
 #define HEALTH_PERIOD_NS	NSEC_PER_SEC
 #define PRUNE_PERIOD_NS		(3600ULL * NSEC_PER_SEC)
@@ -47,6 +44,7 @@ struct daemon {
 	int				signal_fd;
 
 	u64				started_ns;
+	u64				started_cpu_ns;
 	u64				next_health_ns;
 	u64				next_prune_ns;
 	/* When SIGUSR2 came, until its dump is under way. */
@@ -57,6 +55,14 @@ struct daemon {
 	int				err;
 };
 
+static u64 own_cpu_ns(void)
+{
+	struct timespec cpu;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+	return cpu.tv_sec * NSEC_PER_SEC + cpu.tv_nsec;
+}
+
 static void daemon__write_health(struct daemon *daemon)
 {
 	struct schedmon_health *health = &daemon->health;
@@ -64,6 +70,7 @@ static void daemon__write_health(struct daemon *daemon)
 
 	recorder__describe(&daemon->recorder, health);
 	health->uptime_ns = now_ns - daemon->started_ns;
+	health->cpu_ns = own_cpu_ns() - daemon->started_cpu_ns;
 	health->incidents_saved = daemon->saver.saved;
 	health->incidents_failed = daemon->saver.failed;
 	health->incidents_pending = incident_gate__is_open(&daemon->recorder.gate) +
@@ -294,6 +301,7 @@ static int daemon__start(struct daemon *daemon)
 
 	saver__init(&daemon->saver, settings, &live_session__source(recorder->session)->info);
 	daemon->started_ns = live__now_ns();
+	daemon->started_cpu_ns = own_cpu_ns();
 	return recorder__start(recorder) ?: daemon__sync(daemon);
 }
 

@@ -5,10 +5,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 #include <internal/lib.h>
-#include <linux/time64.h>
 #include "util/debug.h"
 
 #define HEALTH_FILE	"health"
@@ -44,11 +42,7 @@ static u64 resident_bytes(void)
 
 void schedmon_health__write(struct schedmon_health *health, int fd)
 {
-	struct timespec cpu;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
 	health->layout = HEALTH_LAYOUT;
-	health->cpu_ns = cpu.tv_sec * NSEC_PER_SEC + cpu.tv_nsec;
 	health->resident_bytes = resident_bytes();
 	if (pwrite(fd, health, sizeof(*health), 0) < 0)
 		pr_debug("Cannot write the health file: %m\n");

@@ -2,7 +2,7 @@
 /*
  * What the daemon says of itself, in the file "health" of its instance. It is
  * rewritten every second and on each sync, and outlives the daemon, as the
- * window does. Counts are since this daemon started.
+ * window does. Counts are since this daemon began to record.
  */
 #ifndef __PERF_SCHEDMON_HEALTH_H
 #define __PERF_SCHEDMON_HEALTH_H
@@ -44,7 +44,7 @@ struct schedmon_health {
 
 /* For the daemon. Returns the file's descriptor, with room reserved, or a reported error. */
 int schedmon_health__create(int dir_fd);
-/* Fills in @layout, @cpu_ns and @resident_bytes, of the calling process, and writes it all. */
+/* Fills in @layout, and @resident_bytes of the calling process, and writes it all. */
 void schedmon_health__write(struct schedmon_health *health, int fd);
 
 /* Whether there was one to read. If not, @health is all zeroes. */

@@ -18,7 +18,6 @@
 #include "util/timehist/why.h"
 #include "dump.h"
 #include "settings.h"
-#include "unlinked.h"
 
 static void __printf(3, 4) info__add(struct archive_info *info, const char *key,
 				     const char *format, ...)

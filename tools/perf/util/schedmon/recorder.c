@@ -9,7 +9,6 @@
 #include "persistent.h"
 #include "settings.h"
 #include "window.h"
-#include "unlinked.h"
 
 static int both__begin(struct sched_sink *sink, struct sched_source *source)
 {

@@ -8,7 +8,6 @@
 #include <linux/time64.h>
 #include "util/timehist/output.h"
 #include "util/timehist/units.h"
-#include "unlinked.h"
 
 /* The histogram's bounds are 2^10 ns (a microsecond) to 2^32 ns, in steps of four times. */
 #define FIRST_BOUND_BITS	10
@@ -55,8 +54,8 @@ int schedmon_status__read(struct schedmon_status *status, struct schedmon_instan
 	return 0;
 }
 
-static void status__for_each_figure(const struct schedmon_status *status, figure_fn fn,
-				    struct output *out)
+static void status__each_figure(const struct schedmon_status *status, figure_fn fn,
+				struct output *out)
 {
 	const struct schedmon_health *health = &status->health;
 	const struct window_stats *window = &status->window;
@@ -140,7 +139,7 @@ void schedmon_status__print_json(const struct schedmon_status *status, struct ou
 	print_json_text("blind_to", health->blind_to, out);
 	print_json_text("triggers", health->conditions, out);
 	print_json_text("dir", health->dir, out);
-	status__for_each_figure(status, figure__print_json, out);
+	status__each_figure(status, figure__print_json, out);
 	output__str(out, "\n}\n");
 }
 
@@ -188,7 +187,7 @@ void schedmon_status__print_prometheus(const struct schedmon_status *status, str
 	};
 
 	figure__print_metric(status, &up, out);
-	status__for_each_figure(status, figure__print_metric, out);
+	status__each_figure(status, figure__print_metric, out);
 	if (*status->health.conditions)
 		status__print_histogram(status, out);
 }
