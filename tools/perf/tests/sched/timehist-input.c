@@ -240,9 +240,14 @@ static int test__wakeup_twice(struct test_suite *t __maybe_unused, int subtest _
 		recording__sample(r, AT(10 + i, 0, 3, 3), "sched_waking", "pid=4");
 	for (int i = 0; i < 2; i++)
 		recording__sample(r, AT(20 + i, 0, 3, 3), "sched_waking", "pid=9");
+	recording__sample(r, AT(30, 0, 3, 3), "sched_waking", "pid=4");
+	recording__sample(r, AT(31, 1, 3, 4), "sched_switch", "prev_pid=4 prev_state=1");
+	recording__sample(r, AT(32, 0, 3, 3), "sched_waking", "pid=4");
 	return check(r, "0@0 task - a[3/3] parent -1\n0@0 task - b[4/3] parent -1\n"
 			"10@0 wakeup [3/3] [4]:0 to 0\n12@0 wakeup [3/3] [4]:0 to 0\n"
-			"20@0 wakeup [3/3] [9]:0 to 0\n21@0 wakeup [3/3] [9]:0 to 0\n= 0\n");
+			"20@0 wakeup [3/3] [9]:0 to 0\n21@0 wakeup [3/3] [9]:0 to 0\n"
+			"30@0 wakeup [3/3] [4]:0 to 0\n31@1 switch [4/3]:0 [0]:0 S\n"
+			"32@0 wakeup [3/3] [4]:0 to 0\n= 0\n");
 }
 
 static int test__switch_records(struct test_suite *t __maybe_unused, int subtest __maybe_unused)

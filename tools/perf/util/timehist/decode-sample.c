@@ -220,33 +220,43 @@ static noinline int fill_rare(struct sched_event *event, const struct sched_deco
 	}
 }
 
-/*
- * Per-task events see a wakeup once through the waker and once through the
- * wakee. If both are traced, the copies always come as a pair on one CPU.
- */
-static noinline int drop_second_wakeup(struct sched_decoder *decoder,
-				       const struct sched_event *event)
+static void follow_switch(struct sched_decoder *decoder, struct decoder_cpu *cpu,
+			  const struct sched_event *event)
 {
+	cpu->running.tid = event->task.tid;
+	cpu->wakee = 0;
+	if (event->curr.tid > 0) {
+		__set_bit(event->curr.tid, decoder->traced);
+		__clear_bit(event->curr.tid, decoder->woken);
+	}
+}
+
+/*
+ * On some kernels, per-task events see a wakeup once through the waker and once
+ * through the wakee. The copies come as a pair on one CPU. A wakee that is traced
+ * cannot really be woken again without a switch to show that it had slept.
+ */
+static noinline int follow_tasks(struct sched_decoder *decoder, const struct sched_event *event)
+{
+	struct decoder_cpu *cpu = sched_decoder__cpu(decoder, event->cpu);
 	s32 waker = event->curr.tid, wakee = event->task.tid;
-	struct decoder_cpu *cpu;
 
-	if (waker <= 0 || wakee <= 0)
-		return DELIVER;
-	if (event->type == SCHED_EVENT__SWITCH)
-		__set_bit(waker, decoder->traced);
-	if (event->type != SCHED_EVENT__WAKEUP && event->type != SCHED_EVENT__WAKEUP_NEW)
-		return DELIVER;
-
-	cpu = sched_decoder__cpu(decoder, event->cpu);
 	if (!cpu)
 		return -ENOMEM;
-	if (cpu->waker == waker && cpu->wakee == wakee && waker != wakee &&
+	if (event->type == SCHED_EVENT__SWITCH)
+		follow_switch(decoder, cpu, event);
+	if ((event->type != SCHED_EVENT__WAKEUP && event->type != SCHED_EVENT__WAKEUP_NEW) ||
+	    waker <= 0 || wakee <= 0 || waker == wakee)
+		return DELIVER;
+
+	if (cpu->waker == waker && cpu->wakee == wakee && test_bit(wakee, decoder->woken) &&
 	    test_bit(waker, decoder->traced) && test_bit(wakee, decoder->traced)) {
 		cpu->wakee = 0;
 		return DROP;
 	}
 	cpu->waker = waker;
 	cpu->wakee = wakee;
+	__set_bit(wakee, decoder->woken);
 	return DELIVER;
 }
 
@@ -355,7 +365,7 @@ static __always_inline int decode_sample(struct sched_decoder *decoder,
 
 	ret = fill_kind(&event, &sample, decoder, swapped);
 	if (unlikely(decoder->traced) && ret == DELIVER)
-		ret = drop_second_wakeup(decoder, &event);
+		ret = follow_tasks(decoder, &event);
 	if (unlikely(ret != DELIVER))
 		return ret == DROP ? 0 : ret;
 	return sink->event(sink, &event);

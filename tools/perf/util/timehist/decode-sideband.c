@@ -298,7 +298,9 @@ static int decode_switch(struct sideband *sb)
 	struct sched_event *event = &sb->event;
 	struct decoder_cpu *cpu;
 
-	if (sched_decoder__has(sb->decoder, SAMPLE_KIND__SWITCH) || !sb->id.time_ns)
+	/* All that sched_switch can miss is a traced task's arrival after one that is not. */
+	if (!sb->id.time_ns || (sched_decoder__has(sb->decoder, SAMPLE_KIND__SWITCH) &&
+				(!sb->decoder->traced || misc & PERF_RECORD_MISC_SWITCH_OUT)))
 		return 0;
 	if (sb->id.cpu == SCHED_CPU_UNKNOWN)
 		event->cpu = invent_cpu(sb->decoder, self.tid);
@@ -323,7 +325,7 @@ static int decode_switch(struct sideband *sb)
 			event->sw.state = 'R';
 		else if (reaped)
 			event->sw.state = 'X';
-	} else if (wide && cpu->running.tid == self.tid) {
+	} else if ((wide || sb->decoder->traced) && cpu->running.tid == self.tid) {
 		return 0;
 	} else {
 		event->curr = other;

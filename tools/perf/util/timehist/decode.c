@@ -219,6 +219,7 @@ void sched_decoder__delete(struct sched_decoder *decoder)
 		return;
 	task_ids__exit(&decoder->ids);
 	bitmap_free(decoder->traced);
+	bitmap_free(decoder->woken);
 	free(decoder->cpus);
 	free(decoder->slots);
 	free(decoder->formats);
@@ -234,9 +235,10 @@ int sched_decoder__set_per_task(struct sched_decoder *decoder)
 {
 	/* A dump holds what came out of a decoder. */
 	decoder->per_task = !sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE);
-	if (!decoder->per_task || decoder->traced || !(decoder->features & SCHED_FEATURE__WAKEUPS))
+	if (!decoder->per_task || decoder->traced || !sched_decoder__has(decoder, SAMPLE_KIND__SWITCH))
 		return 0;
-	decoder->traced = bitmap_zalloc(SCHED_TID_LIMIT);
+	decoder->woken = bitmap_zalloc(SCHED_TID_LIMIT);
+	decoder->traced = decoder->woken ? bitmap_zalloc(SCHED_TID_LIMIT) : NULL;
 	return decoder->traced ? 0 : sched_decoder__out_of_memory();
 }
 

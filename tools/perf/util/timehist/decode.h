@@ -11,7 +11,7 @@
  *	sched:sched_migrate_task	schedmon:* (in dumps)
  *
  * and the records COMM, FORK, EXIT, MMAP, MMAP2, CGROUP, LOST, SWITCH and
- * SWITCH_CPU_WIDE. The last two count only where sched_switch is missing,
+ * SWITCH_CPU_WIDE. The last two count only for what sched_switch misses,
  * and mappings only where samples have callchains.
  *
  * What comes out names tasks by the ids that the tracepoints use, even if the

@@ -21,7 +21,7 @@ struct format_slot {
 };
 
 struct decoder_cpu {
-	/* By the context-switch records. */
+	/* Kept for context-switch records. */
 	struct sched_actor	running;
 	/* The last wakeup here, until its second copy has come. */
 	s32			waker;
@@ -52,8 +52,9 @@ struct sched_decoder {
 	/* Context-switch records came without a CPU. */
 	bool			invented_cpus;
 	struct task_ids		ids;
-	/* The tids that are traced, if not all are. */
+	/* For per-task tracepoints: the tids that are traced, and those woken since they last slept. */
 	unsigned long		*traced;
+	unsigned long		*woken;
 	struct evlist		*evlist;
 	struct decoder_cpu	*cpus;
 	u32			nr_cpus;

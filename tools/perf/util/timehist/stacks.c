@@ -391,6 +391,8 @@ struct sched_stacks *sched_stacks__new_on(struct machine *machine)
 	if (!stacks)
 		return NULL;
 	stacks->machine = machine;
+	/* The unwinder looks at a file as soon as it is mapped. */
+	symbol__elf_init();
 	hashmap__init(&stacks->processes, tgid__hash, tgid__equal, NULL);
 	hashmap__init(&stacks->chains, chain__hash, chain__equal, NULL);
 	hashmap__init(&stacks->stacks, stack__hash, stack__equal, NULL);

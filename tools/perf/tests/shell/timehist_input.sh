@@ -1,0 +1,188 @@
+#!/bin/bash
+# timehist: every ordinary recording opens
+# SPDX-License-Identifier: GPL-2.0
+
+# shellcheck source=lib/sched.sh
+. "$(dirname "$0")/lib/sched.sh"
+
+load=(perf bench sched pipe -l 500)
+
+synth() {
+	perf test -w sched_synth -- --cpus 12 --tasks 60 --events 40000 --churn "$@"
+}
+
+# rows FILE OPTION...: without the heading.
+rows() {
+	perf sched timehist -i "$@" 2>/dev/null | tail -n +4
+}
+
+# runs_of NAME FILE: how many rows that task has.
+runs_of() {
+	rows "$2" | awk -v name="$1[" 'index($3, name) == 1 { n++ } END { print n + 0 }'
+}
+
+# A row for each switch that perf script sees, in the same order.
+expect_every_switch() {
+	perf script -i "$1" -F time,event | awk '/sched_switch/ { print $1 }' | tr -d : >want
+	rows "$1" | grep -av ' lost [0-9]* events' | awk '{ print $1 }' >got
+	[ -s want ] || fail "no switches in $1"
+	cmp got want
+}
+
+test_file_pipe_and_compressed_agree() {
+	synth -o file.data
+	synth -o packed.data -z
+	synth -o - >pipe.data
+	expect_every_switch file.data
+	rows file.data -wMn --state -S >want
+	rows packed.data -wMn --state -S | cmp - want
+	rows pipe.data -wMn --state -S | cmp - want
+	rows - -wMn --state -S <pipe.data | cmp - want
+	synth -o - -z | rows - -wMn --state -S | cmp - want
+	# A pipe that comes in pieces which split its records, and is not named.
+	dd if=pipe.data bs=997 status=none | perf sched timehist -wMn --state -S | tail -n +4 | cmp - want
+}
+
+test_real_recordings() {
+	local options
+
+	need_tracepoints
+	for options in "" -z --threads "--threads -z" --threads=package "-e cpu-clock -e page-faults"; do
+		rm -rf perf.data
+		# shellcheck disable=SC2086
+		perf sched record -q $options -o perf.data -- "${load[@]}" >/dev/null
+		expect_every_switch perf.data
+	done
+	perf sched record -q -o - -- sh -c "${load[*]} >/dev/null" >pipe.data
+	expect_every_switch pipe.data
+}
+
+test_switches_alone() {
+	need_tracepoints
+	perf record -q -o perf.data -a -e sched:sched_switch -- "${load[@]}" >/dev/null
+	expect_every_switch perf.data
+}
+
+test_context_switch_records() {
+	local options want
+
+	perf record -q -o perf.data -e dummy:u true 2>/dev/null || skip "cannot open perf events"
+	cp "$(command -v sleep)" napper
+	for options in --sample-cpu ""; do
+		perf record -q -o perf.data -e dummy:u --switch-events $options -- sh -c './napper 0.01; ./napper 0.01; :'
+		# Each also has a last run, which ends in its exit.
+		want=$(perf script -i perf.data --show-switch-events -F comm | grep -c 'napper.*SWITCH OUT')
+		expect_equal "napper's runs" "$(runs_of napper perf.data)" $((want + 2))
+	done
+}
+
+test_pid_namespace() {
+	local pid
+
+	need_tracepoints
+	unshare --pid --fork --mount-proc true 2>/dev/null || skip "cannot make a PID namespace"
+	cp "$(command -v sleep)" napper
+	unshare --pid --fork --mount-proc perf sched record -q -o perf.data -- sh -c './napper 0.01; :'
+	perf script -i perf.data -F trace:trace | grep -a 'prev_comm=napper' >switches
+	pid=$(grep -aoE -m 1 'prev_pid=[0-9]+' switches)
+	rows perf.data >got
+	expect_equal "napper's runs" "$(grep -acF "napper[${pid#*=}]" got)" "$(grep -ac "$pid " switches)"
+}
+
+test_recording_of_one_command() {
+	need_tracepoints
+	perf record -q -o perf.data -e sched:sched_switch -e sched:sched_wakeup_new --switch-events \
+		-- sh -c '/bin/true; /bin/true; :'
+	rows perf.data -w --state >got
+	# Some kernels report each wakeup through both tasks, and none reports a last switch.
+	expect_equal "the wakeups" "$(grep -c awakened got)" 2
+	expect_equal "the last runs" "$(grep -cE ' X *$' got)" 3
+}
+
+# The innermost frames are the kernel's, which stock resolves too.
+test_stacks() {
+	need_tracepoints
+	need_stock
+	perf sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
+	rows perf.data --max-stack 2 | grep -a ' sched-pipe\[.* <- ' | grep -av unknown >got
+	stock sched timehist -i perf.data --max-stack 2 2>/dev/null | grep -a ' sched-pipe\[.* <- ' |
+		grep -av unknown >want
+	awk '{ $2 = $3 = $4 = $5 = $6 = ""; print }' want | sort >want.frames
+	awk '{ $2 = $3 = $4 = $5 = $6 = ""; print }' got | sort >got.frames
+	[ "$(wc -l <want.frames)" -ge 100 ] || fail "too few stacks"
+	expect_equal "stacks that only stock has" "$(comm -13 got.frames want.frames)" ""
+}
+
+test_user_frames() {
+	local method
+
+	need_tracepoints
+	for method in fp dwarf; do
+		perf record -q -o perf.data -e sched:sched_switch --call-graph $method -- sleep 0.01
+		rows perf.data --max-stack 40 >got
+		expect_match 'nanosleep.* <- (__GI_)?_*(clock_)?nanosleep' got
+	done
+}
+
+test_truncated() {
+	local size kept
+
+	synth -o whole.data --sorted
+	size=$(stat -c %s whole.data)
+	head -c $((size / 2)) whole.data >cut.data
+	expect_error 'cut.data is truncated at offset 0x[0-9a-f]+' perf sched timehist -i cut.data
+	rows cut.data >got || true
+	kept=$(wc -l <got)
+	[ "$kept" -gt 1000 ] || fail "only $kept rows"
+	rows whole.data >want
+	# At the very end, wait times are in doubt.
+	cmp <(head -n $((kept - 100)) want) <(head -n -100 got)
+
+	synth -o - >pipe.data
+	head -c 100001 pipe.data >cut.data
+	expect_error 'truncated at offset 0x18[0-9a-f]{3};' perf sched timehist -i - <cut.data
+	head -c 200 whole.data >cut.data
+	expect_error 'truncated at offset 0xc8, before its first event' perf sched timehist -i cut.data
+}
+
+test_corrupt() {
+	local options
+
+	for options in "" -z; do
+		synth -o perf.data $options
+		dd if=/dev/zero of=perf.data bs=1024 seek=100 count=70 conv=notrunc status=none
+		expect_error 'corrupt.* at offset 0x[0-9a-f]+' perf sched timehist -i perf.data
+	done
+}
+
+test_not_a_scheduler_recording() {
+	perf record -q -o perf.data -e dummy:u true 2>/dev/null || skip "cannot open perf events"
+	expect_error "No sched_switch events found" perf sched timehist -i perf.data
+}
+
+test_raw_dump() {
+	synth -o perf.data --events 200
+	perf sched timehist -D -i perf.data >out
+	expect_equal "the samples dumped" "$(grep -c PERF_RECORD_SAMPLE out)" \
+		"$(perf script -i perf.data -F event | wc -l)"
+}
+
+test_progress_needs_a_terminal() {
+	need_command script
+	synth -o - >pipe.data
+	# The second half waits until progress shows; until then more trickles in.
+	cat >feed <<-'END'
+		for at in $(seq 0 2000); do
+			grep -qs 'Reading events' screen && break
+			dd if=pipe.data bs=1000 skip=$at count=1 status=none
+			sleep 0.05
+		done
+		tail -c +$((at * 1000 + 1)) pipe.data
+	END
+	script -qefc 'sh feed | perf sched timehist -i - >rows' screen >/dev/null </dev/null
+	expect_match 'Reading events: [0-9]+ MiB' screen
+	perf sched timehist -i pipe.data 2>errors | cmp - rows
+	expect_no_match 'Reading' errors
+}
+
+run_cases
