@@ -101,7 +101,7 @@ static void stop_then_crash(void)
 
 static void __noreturn load_main(void)
 {
-	char *argv[] = { (char *)"true", NULL };
+	char * const argv[] = { (char *)"true", NULL };
 	pthread_t thread;
 	pid_t pid;
 

@@ -38,8 +38,8 @@ test_auto_picks_bpf_and_counts_its_memory() {
 test_stacks_fall_back_with_a_reason() {
 	need_bpf
 	schedmon_start -g
-	perf schedmon status >status
-	expect_match 'capture +perf.*BPF capture does not record stacks' status
+	perf schedmon status >shown
+	expect_match 'capture +perf.*BPF capture does not record stacks' shown
 	expect_error 'does not record stacks' perf schedmon start --name other --capture bpf -g
 }
 
@@ -59,12 +59,13 @@ test_two_capabilities_are_enough() {
 	[ -s rows ] || fail "no rows"
 }
 
+without_btf() {
+	unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh "$@"
+}
+
 test_without_btf_it_says_so() {
 	need_bpf
 	need_root
-	without_btf() {
-		unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh "$@"
-	}
 	expect_error CONFIG_DEBUG_INFO_BTF without_btf perf sched timehist live --capture bpf -- true
 	without_btf perf sched timehist live --state -- perf test -w live_naps 5 >rows
 	expect_match napper rows
@@ -91,6 +92,10 @@ test_a_kill_leaves_nothing_loaded() {
 	while read -r kind id; do wait_for is_gone "$kind" "$id"; done <loaded
 }
 
+is_named() {
+	summarize | jq -se --arg comm "$2" "any(.tid == $1 and .comm == \$comm)"
+}
+
 test_names_survive_an_overrun() {
 	local sleeper
 
@@ -105,10 +110,7 @@ test_names_survive_an_overrun() {
 	sleeper=$!
 	wait_for test -e named
 	kill -CONT "$schedmon_pid"
-	is_named() {
-		summarize | jq -se "any(.tid == $sleeper and .comm == \"born-unseen\")"
-	}
-	wait_for is_named
+	wait_for is_named $sleeper born-unseen
 	[ "$(schedmon_stat lost)" -gt 0 ] || fail "nothing was lost"
 }
 
@@ -141,6 +143,22 @@ test_cgroups_are_named_alike() {
 			"$(jq -r 'select(.type == "cgroup" and .switches >= 5).path' summary |
 				sed -n 's,^/capture-test[^/]*/,,p' | sort | xargs)" "brief moved old"
 	done
+}
+
+# The recorder is stopped, so it is the programs that must tell when the CPU went.
+test_offline_time_is_dated_by_the_kernel() {
+	local online=/sys/devices/system/cpu/cpu1/online
+
+	need_guest
+	need_command jq
+	at_exit sh -c "echo 1 >$online"
+	schedmon_start
+	kill -STOP "$schedmon_pid"
+	echo 0 >$online
+	sleep 2
+	echo 1 >$online
+	kill -CONT "$schedmon_pid"
+	summarize | jq -se 'any(.type == "cpu" and .cpu == 1 and .unknown_ns >= 2e9)'
 }
 
 run_cases

@@ -82,6 +82,10 @@ struct refcount_struct___sched {
 	} __kernel_type refs;
 } __kernel_type;
 
+enum cpuhp_state___sched {
+	CPUHP_TEARDOWN_CPU___sched,
+};
+
 struct k_sigaction___sched {
 	struct {
 		void *sa_handler;
@@ -233,9 +237,8 @@ static __always_inline u64 shared_flags(void)
 		BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline void share(struct capture_record *record, u32 size)
+static __always_inline void share_as(u32 cpu, struct capture_record *record, u32 size)
 {
-	u32 cpu = bpf_get_smp_processor_id();
 	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &cpu);
 
 	if (!ring || ring->home == CAPTURE_NO_RING)
@@ -244,6 +247,11 @@ static __always_inline void share(struct capture_record *record, u32 size)
 	record->time_ns = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&sched_shared, record, size, shared_flags()))
 		__sync_fetch_and_add(&ring->lost_shared, 1);
+}
+
+static __always_inline void share(struct capture_record *record, u32 size)
+{
+	share_as(bpf_get_smp_processor_id(), record, size);
 }
 
 /* Pairs with the reader's smp_load_acquire(). Older kernels give BPF no plain store-release. */
@@ -314,7 +322,8 @@ static __always_inline bool writer__begin(struct writer *writer, u32 nr_events)
 	} else if (ring->home == CAPTURE_MAIN_RING) {
 		ring->plain_until = tail + ring_slots / CAPTURE_DOORBELL_SHARE;
 	}
-	if (rarely(ring->lost != ring->lost_told) && (record = writer__record(writer))) {
+	record = ring->lost != ring->lost_told ? writer__record(writer) : NULL;
+	if (record) {
 		record->body.type = CAPTURE_LOST;
 		record->body.value = ring->lost;
 		ring->lost_told = ring->lost;
@@ -526,6 +535,18 @@ int on_signal(u64 *ctx)
 	describe(&record.body, CAPTURE_SIGNAL, current_task(), current_task());
 	record.body.signal = ctx[0];
 	share(&record, sizeof(record));
+	return 0;
+}
+
+/* The reader notices a hotplug too, but up to half a second later. */
+SEC("tp_btf/cpuhp_exit")
+int on_hotplug(u64 *ctx)
+{
+	struct capture_record record = { .body.type = CAPTURE_OFFLINE };
+	int step = ctx[2], err = ctx[3];
+
+	if (step == bpf_core_enum_value(enum cpuhp_state___sched, CPUHP_TEARDOWN_CPU___sched) && !err)
+		share_as(ctx[0], &record, sizeof(record));
 	return 0;
 }
 

@@ -11,6 +11,7 @@ enum capture_type {
 	CAPTURE_MIGRATE,
 	CAPTURE_EXIT,
 	CAPTURE_SIGNAL,
+	CAPTURE_OFFLINE,
 	CAPTURE_LOST,
 	/* Only there to wake the reader. */
 	CAPTURE_DOORBELL,

@@ -16,7 +16,6 @@
 #include <bpf/libbpf.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include "util/debug.h"
 #include "util/timehist/source.h"
 #include "util/timehist/units.h"
@@ -195,11 +194,20 @@ static void bpf_backend__delete(struct live_backend *backend)
 	free(bpf);
 }
 
+static u32 shared_ring_multiple(u32 nr_cpus)
+{
+	u32 multiple = 1;
+
+	while (multiple * CPUS_PER_SHARED_RING < nr_cpus)
+		multiple *= 2;
+	return multiple;
+}
+
 static int bpf_backend__plan(struct bpf_backend *bpf)
 {
 	struct live_host *host = bpf->all.host;
 	u32 nr_online = sysconf(_SC_NPROCESSORS_ONLN);
-	u32 nr_shared = roundup_pow_of_two(DIV_ROUND_UP(nr_online, CPUS_PER_SHARED_RING));
+	u32 nr_shared = shared_ring_multiple(nr_online);
 	struct live_ring_plan plan = {
 		.nr_rings = nr_online + nr_shared,
 		.pages = host->options->ring_pages ?: BPF_DEFAULT_RING_BYTES / page_size,

@@ -127,6 +127,8 @@ static int fit_kernel(struct live_host *host, struct sched_capture_bpf *skel)
 				      "On x86 that needs CONFIG_FAIR_GROUP_SCHED. " OR_USE_RINGS);
 	skel->rodata->has_cgroups = has_perf_event_cgroups(btf);
 	skel->rodata->has_rdonly_cast = find_type(btf, "bpf_rdonly_cast", BTF_KIND_FUNC);
+	bpf_program__set_autoload(skel->progs.on_hotplug,
+				  find_type(btf, "btf_trace_cpuhp_exit", BTF_KIND_TYPEDEF));
 	btf__free(btf);
 	return err;
 }

@@ -19,8 +19,8 @@
 
 #define PREFETCH_SLOTS		64
 
-static_assert((int)CAPTURE_IN_SOFTIRQ == SCHED_CONTEXT__SOFTIRQ &&
-	      (int)CAPTURE_IN_HARDIRQ == SCHED_CONTEXT__HARDIRQ);
+static_assert(CAPTURE_IN_SOFTIRQ == (int)SCHED_CONTEXT__SOFTIRQ);
+static_assert(CAPTURE_IN_HARDIRQ == (int)SCHED_CONTEXT__HARDIRQ);
 
 /* In the queue, a record is its body alone, or one of these. */
 struct queued_facts {
@@ -119,10 +119,13 @@ static noinline int bpf_stream__deliver_rare(struct bpf_stream *stream, const vo
 		event->crash.signal = body->signal;
 		return sched_decoder__dumps_core(body->signal) ?
 			bpf_stream__emit(stream, event, SCHED_EVENT__CRASH) : 0;
+	case CAPTURE_OFFLINE:
+		event->curr = event->task = SCHED_ACTOR_UNKNOWN;
+		event->off.reason = SCHED_OFF__OFFLINE;
+		return bpf_stream__emit(stream, event, SCHED_EVENT__CPU_OFF);
 	case CAPTURE_CGROUP:
 		event->context = SCHED_CONTEXT__TASK;
-		event->curr = SCHED_ACTOR_UNKNOWN;
-		event->task = SCHED_ACTOR_UNKNOWN;
+		event->curr = event->task = SCHED_ACTOR_UNKNOWN;
 		event->cgroup = body->value;
 		event->cgroup_path = ((const struct queued_cgroup *)record)->path;
 		return bpf_stream__emit(stream, event, SCHED_EVENT__CGROUP);
@@ -244,11 +247,9 @@ static int bpf_stream__queue_slots(struct bpf_stream *stream, u64 tail, u64 head
 int bpf_stream__drain(struct bpf_stream *stream)
 {
 	struct capture_cpu *ring = stream->ring;
-	/*
-	 * Both pair with store_release() in sched_capture.bpf.c. In this order, any of
-	 * these losses that a record has followed is told by a LOST below @head.
-	 */
+	/* Before the head: if a record has followed these losses, a LOST below @head tells them. */
 	u64 lost = smp_load_acquire(&ring->lost);
+	/* Both pair with store_release() in sched_capture.bpf.c. */
 	u64 head = smp_load_acquire(&ring->head);
 	u64 lost_ns = READ_ONCE(ring->lost_ns), lost_shared = READ_ONCE(ring->lost_shared);
 	int err = 0;

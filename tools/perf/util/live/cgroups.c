@@ -22,7 +22,8 @@
 #define SPARE_ENTRIES		1024
 
 struct live_cgroup {
-	bool	told;
+	/* The round in which its path was last given, or 0. */
+	u32	told_round;
 	bool	watched;
 	/* Empty if it was gone before we looked, or is outside our namespace. */
 	char	path[];
@@ -46,19 +47,20 @@ static struct live_cgroup *live_cgroups__find(const struct live_cgroups *cgroups
 
 static int live_cgroups__add(struct live_cgroups *cgroups, u64 id, const char *path)
 {
+	size_t size = strlen(path) + 1;
 	struct live_cgroup *cgroup;
 
 	if (live_cgroups__find(cgroups, id))
 		return 0;
-	cgroup = malloc(sizeof(*cgroup) + strlen(path) + 1);
+	cgroup = malloc(sizeof(*cgroup) + size);
 	if (!cgroup || hashmap__add(cgroups->by_id, (long)id, cgroup)) {
 		pr_err("Not enough memory for the list of cgroups.\n");
 		free(cgroup);
 		return -ENOMEM;
 	}
-	cgroup->told = !*path;
+	cgroup->told_round = 0;
 	cgroup->watched = *path && cgroups->watched && is_within(path, cgroups->watched);
-	strcpy(cgroup->path, path);
+	memcpy(cgroup->path, path, size);
 	return 0;
 }
 
@@ -107,7 +109,7 @@ static int introduce_threads(const char *directory, u64 id, struct sched_sink *s
 /* Adds the cgroups that exist. An id is the directory's inode number. */
 static int live_cgroups__walk(struct live_cgroups *cgroups, struct sched_sink *thread_sink)
 {
-	char *roots[] = { cgroups->mount, NULL };
+	char * const roots[] = { cgroups->mount, NULL };
 	FTS *tree = cgroups->mount ?
 		fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL) : NULL;
 	FTSENT *entry;
@@ -155,7 +157,8 @@ static int live_cgroups__learn(struct live_cgroups *cgroups, u64 id, const char 
 	return err ?: live_cgroups__add(cgroups, id, path ?: "");
 }
 
-static int live_cgroup__tell(struct live_cgroup *cgroup, u64 id, struct sched_sink *sink)
+static int live_cgroups__tell(struct live_cgroups *cgroups, struct live_cgroup *cgroup, u64 id,
+			      struct sched_sink *sink)
 {
 	struct sched_event event = {
 		.type = SCHED_EVENT__CGROUP,
@@ -165,8 +168,12 @@ static int live_cgroup__tell(struct live_cgroup *cgroup, u64 id, struct sched_si
 		.cgroup_path = cgroup->path,
 	};
 
-	cgroup->told = true;
-	return sink->event(sink, &event);
+	if (!cgroup->told_round && ++cgroups->nr_told % LIVE_CGROUPS_ROUND == 0) {
+		cgroups->round++;
+		memset(cgroups->recent, 0, sizeof(cgroups->recent));
+	}
+	cgroup->told_round = cgroups->round;
+	return *cgroup->path ? sink->event(sink, &event) : 0;
 }
 
 static int live_cgroups__place(struct live_cgroups *cgroups, s32 tid, u64 id,
@@ -186,7 +193,8 @@ static int live_cgroups__place(struct live_cgroups *cgroups, s32 tid, u64 id,
 		tid_set__put(cgroups->members, tid, cgroup->watched);
 	else
 		cgroups->recent[id % LIVE_CGROUPS_RECENT] = id;
-	return cgroup->told ? 0 : live_cgroup__tell(cgroup, id, sink);
+	return cgroup->told_round == cgroups->round ? 0 :
+		live_cgroups__tell(cgroups, cgroup, id, sink);
 }
 
 int live_cgroups__see(struct live_cgroups *cgroups, const struct sched_event *event,
@@ -249,6 +257,7 @@ int live_cgroups__init(struct live_cgroups *cgroups, const char *watched)
 	*cgroups = (struct live_cgroups) {
 		.in_namespace = !stat("/proc/self/ns/cgroup", &ns) && ns.st_ino != INITIAL_NAMESPACE,
 		.max_size = SPARE_ENTRIES,
+		.round = 1,
 	};
 	if (IS_ERR(by_id))
 		return PTR_ERR(by_id);

@@ -18,6 +18,8 @@ struct sched_sink;
 struct tid_set;
 
 #define LIVE_CGROUPS_RECENT	256
+/* After so many new cgroups, each path is given again on use: a sink may forget unused ones. */
+#define LIVE_CGROUPS_ROUND	256
 
 struct live_cgroups {
 	/* NULL if none is mounted. */
@@ -30,6 +32,8 @@ struct live_cgroups {
 	struct hashmap	*by_id;
 	/* At this size @by_id is read afresh, to forget the cgroups that are gone. */
 	size_t		max_size;
+	u32		nr_told;
+	u32		round;
 	/* Ids that need nothing more done. */
 	u64		recent[LIVE_CGROUPS_RECENT];
 };

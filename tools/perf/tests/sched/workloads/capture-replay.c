@@ -137,7 +137,7 @@ static int capture_replay(int argc, const char **argv)
 	int dir_fd, err;
 
 	if (argc != 2 || atoi(argv[0]) < 1 || atoi(argv[0]) > SCHED_CPU_LIMIT) {
-		fprintf(stderr, "usage: perf test -w capture_replay CPUS EVENTS\n");
+		fprintf(stderr, "usage: perf test -w %s CPUS EVENTS\n", __func__);
 		return 1;
 	}
 	options.nr_cpus = atoi(argv[0]);
