@@ -129,10 +129,9 @@ static __always_inline void codec_model__switch(struct codec_model *model, u32 c
 						u32 task)
 {
 	struct codec_cpu *cpu = &model->cpus[cpu_nr];
-	bool runnable = kind == CODEC_OP__SWITCH || kind == CODEC_OP__PREEMPT;
-	u32 curr = cpu->curr, idle = cpu->idle;
+	u32 runnable = -((1 << CODEC_OP__SWITCH | 1 << CODEC_OP__PREEMPT) >> kind & 1);
 
-	cpu->next = runnable ? curr : idle;
+	cpu->next = (cpu->curr & runnable) | (cpu->idle & ~runnable);
 	cpu->curr = task;
 	model->slots[task].cpu = cpu_nr;
 }

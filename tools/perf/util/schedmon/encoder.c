@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The encoder's common events. Their guesses are often wrong, so none is a branch. */
+/*
+ * The encoder's common events. One that tells nothing new of its tasks is checked
+ * against a compact copy of their facts, and never touches the table of tasks.
+ * Guesses are often wrong, so none of them is a branch.
+ */
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "encoder.h"
@@ -12,6 +16,10 @@
 #define REAP_AFTER_NS		(100 * NSEC_PER_MSEC)
 
 #define NOT_AN_OP		CODEC_OP__NOTES
+#define NO_KEY			(-2)
+
+/* The last switch of a task, X or Z, is news to the table. */
+#define SLOW_OPS		(1 << 5 | 1 << 6 | 1 << NOT_AN_OP)
 
 /* One more than the op, so that other letters are 0. */
 static const u8 state_ops[256] = {
@@ -19,15 +27,17 @@ static const u8 state_ops[256] = {
 	['I'] = 9,
 };
 
-static __always_inline u32 kind_of(const struct sched_event *event)
+static __always_inline u32 switch_kind(const struct sched_event *event)
 {
-	if (event->type == SCHED_EVENT__SWITCH) {
-		u32 op = state_ops[(u8)event->sw.state] - 1;
+	u32 op = state_ops[(u8)event->sw.state] - 1;
 
-		if (unlikely((op >= CODEC_OP__PREEMPT) | event->context | (event->sw.preempted & !!op)))
-			return NOT_AN_OP;
-		return op + event->sw.preempted * CODEC_OP__PREEMPT;
-	}
+	if (unlikely((op >= CODEC_OP__PREEMPT) | event->context | (event->sw.preempted & !!op)))
+		return NOT_AN_OP;
+	return op + event->sw.preempted * CODEC_OP__PREEMPT;
+}
+
+static __always_inline u32 other_kind(const struct sched_event *event)
+{
 	if (likely(event->type == SCHED_EVENT__WAKEUP))
 		return event->wakeup.target_cpu + 1U <= SCHED_CPU_LIMIT ?
 		       CODEC_OP__WAKEUP + event->context : NOT_AN_OP;
@@ -46,21 +56,66 @@ static bool has_no_slot(const struct sched_actor *actor)
 				  actor->prio != SCHED_PRIO_UNKNOWN);
 }
 
-static __always_inline u32 slot_of(struct encoder *encoder, struct sched_task *task, u32 cpu,
-				   bool is_curr)
+static u32 slot_of(struct encoder *encoder, struct sched_task *task, u32 cpu, bool is_curr)
 {
 	const struct encoder_task *known = encoder_task__of(task);
 
-	if (unlikely(!task))
+	if (!task)
 		return 0;
 	/*
 	 * The event will carry the other facts. If they are all we have the task
 	 * may be new, and announcing it would rename the last one with its tid.
 	 */
-	if (unlikely((known->stated_chunk ^ encoder->chunk) | (known->stated_version ^ task->version)))
+	if (known->stated_chunk != encoder->chunk || known->stated_version != task->version)
 		encoder__note_task(encoder, task, cpu,
 				   task->ppid != SCHED_ID_UNKNOWN || (task->cgroup && !is_curr));
 	return known->slot;
+}
+
+static __always_inline u16 *hint_of(struct encoder *encoder, s32 tid, u32 cpu)
+{
+	return &encoder->hints[(tid & (ENCODER_HINTS - 1)) | (-!tid & (ENCODER_HINTS + cpu))];
+}
+
+/* Sends the next event that speaks of @task the slow way. */
+static void distrust(struct encoder *encoder, struct sched_task *task)
+{
+	if (task && encoder_task__of(task)->stated_chunk == encoder->chunk)
+		encoder->facts[encoder_task__of(task)->slot].key = NO_KEY;
+}
+
+/* Lets later events skip the table, unless their doing so would leave it out of date. */
+static void trust(struct encoder *encoder, struct sched_task *task, u32 slot, u32 cpu)
+{
+	*hint_of(encoder, task ? task->tid : SCHED_ID_UNKNOWN, cpu) = slot;
+	if (!task)
+		return;
+	distrust(encoder, task->older);
+	encoder->facts[slot] = (struct encoder_facts) {
+		.key = task->dead || task->newborn ? NO_KEY : task->tid,
+		.tgid = task->tgid, .prio = task->prio, .cgroup = task->cgroup,
+	};
+	memcpy(encoder->names[slot].words, task->seen, sizeof(task->seen));
+	memcpy(encoder->names[slot].mask, task->seen_mask, sizeof(task->seen_mask));
+}
+
+/* Not 0 if @actor says anything that @slot does not. */
+static __always_inline u64 has_news(const struct encoder *encoder, u32 slot,
+				    const struct sched_actor *actor)
+{
+	const struct encoder_facts *facts = &encoder->facts[slot];
+	const struct encoder_name *name = &encoder->names[slot];
+	u64 words[2], news = (u32)(actor->tid ^ facts->key);
+
+	if (actor->tgid != SCHED_ID_UNKNOWN)
+		news |= (u32)(actor->tgid ^ facts->tgid);
+	if (actor->prio != SCHED_PRIO_UNKNOWN)
+		news |= (u32)(actor->prio ^ facts->prio);
+	if (!actor->comm)
+		return news;
+	memcpy(words, actor->comm, sizeof(words));
+	return news | ((words[0] ^ name->words[0]) & name->mask[0]) |
+	       ((words[1] ^ name->words[1]) & name->mask[1]);
 }
 
 /* Adds @value to a column, and returns @flag, only if it is not the @guess. */
@@ -138,7 +193,7 @@ static void note_before(struct encoder *encoder, s32 tid, u32 cpu)
 		encoder__note_task(encoder, task, cpu, true);
 }
 
-static noinline int encode_rare(struct encoder *encoder, const struct sched_event *event)
+static int encode_rare(struct encoder *encoder, const struct sched_event *event)
 {
 	bool is_fact = event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP;
 	bool is_birth = event->type == SCHED_EVENT__FORK || event->type == SCHED_EVENT__WAKEUP_NEW;
@@ -154,6 +209,10 @@ static noinline int encode_rare(struct encoder *encoder, const struct sched_even
 	if (err)
 		return err;
 
+	distrust(encoder, curr);
+	distrust(encoder, task);
+	distrust(encoder, curr ? curr->older : NULL);
+	distrust(encoder, task ? task->older : NULL);
 	if (event->type == SCHED_EVENT__CGROUP)
 		encoder__learn_cgroup(encoder, event->cgroup, event->cgroup_path);
 	if (!is_fact) {
@@ -168,7 +227,7 @@ static noinline int encode_rare(struct encoder *encoder, const struct sched_even
 	return end_event(encoder);
 }
 
-static noinline void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
+static void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
 {
 	encoder->model.cpus[cpu].curr = curr;
 	encoder__note_cpu(encoder, cpu);
@@ -177,33 +236,60 @@ static noinline void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
 	encoder->nr_cpus = max(encoder->nr_cpus, cpu + 1);
 }
 
-static int encoder__event(struct sched_sink *sink, const struct sched_event *event)
+static noinline int encode_slowly(struct encoder *encoder, const struct sched_event *event, u32 kind)
 {
-	struct encoder *encoder = container_of(sink, struct encoder, sink);
 	const struct codec_cpu *cpu = &encoder->model.cpus[event->cpu];
-	u32 kind = kind_of(event), curr_slot, task_slot;
 	struct sched_task *curr, *task;
+	u32 curr_slot, task_slot;
 	int err;
 
-	if (unlikely(kind == NOT_AN_OP))
-		return encode_rare(encoder, event);
-	if (unlikely((event->curr.tid | event->task.tid) < 0) &&
-	    (has_no_slot(&event->curr) || has_no_slot(&event->task) ||
-	     (event->curr.tid < 0 && event->cgroup)))
+	if (kind == NOT_AN_OP || has_no_slot(&event->curr) || has_no_slot(&event->task) ||
+	    (event->curr.tid < 0 && event->cgroup))
 		return encode_rare(encoder, event);
 
 	err = sched_tasks__apply(&encoder->tasks, event, &curr, &task);
-	if (unlikely(err))
+	if (err)
 		return err;
 	curr_slot = slot_of(encoder, curr, event->cpu, true);
 	task_slot = slot_of(encoder, task, event->cpu, false);
-	if (unlikely(cpu->curr != curr_slot || cpu->coverage != CODEC_COVERAGE__ON))
+	trust(encoder, curr, curr_slot, event->cpu);
+	trust(encoder, task, task_slot, event->cpu);
+	if (cpu->curr != curr_slot || cpu->coverage != CODEC_COVERAGE__ON)
 		set_curr(encoder, event->cpu, curr_slot);
-	if (unlikely(event->callchain || encoder->stacks_bytes))
-		encoder__note_stack(encoder, event, curr);
+	encoder__note_stack(encoder, event, curr);
 
 	put_op(encoder, event, kind, curr_slot, task_slot);
 	return end_event(encoder);
+}
+
+static __always_inline int encode(struct encoder *encoder, const struct sched_event *event, u32 kind)
+{
+	const struct codec_cpu *cpu = &encoder->model.cpus[event->cpu];
+	u32 curr = cpu->curr, task = *hint_of(encoder, event->task.tid, event->cpu);
+	u64 news = has_news(encoder, curr, &event->curr) | has_news(encoder, task, &event->task);
+
+	if (event->cgroup)
+		news |= event->cgroup ^ encoder->facts[curr].cgroup;
+	if (unlikely(news | (cpu->coverage ^ CODEC_COVERAGE__ON) | (SLOW_OPS >> kind & 1) |
+		     (uintptr_t)event->callchain | encoder->stacks_bytes))
+		return encode_slowly(encoder, event, kind);
+	put_op(encoder, event, kind, curr, task);
+	return end_event(encoder);
+}
+
+static int encoder__event(struct sched_sink *sink, const struct sched_event *event)
+{
+	struct encoder *encoder = container_of(sink, struct encoder, sink);
+
+	if (event->type == SCHED_EVENT__SWITCH)
+		return encode(encoder, event, switch_kind(event));
+	return encode(encoder, event, other_kind(event));
+}
+
+static void release_task(struct sched_tasks *tasks, struct sched_task *task)
+{
+	distrust(container_of(tasks, struct encoder, tasks), task);
+	space__release(tasks, task);
 }
 
 int encoder__init(struct encoder *encoder, u32 segment_ops, int (*full)(struct encoder *encoder))
@@ -214,8 +300,12 @@ int encoder__init(struct encoder *encoder, u32 segment_ops, int (*full)(struct e
 	encoder->segment_ops = min_t(u32, segment_ops, SEGMENT_MAX_OPS - 2);
 	encoder->ops_limit = encoder->segment_ops;
 	encoder->tids[0] = SCHED_ID_UNKNOWN;
+	encoder->facts[0] = (struct encoder_facts) {
+		.key = SCHED_ID_UNKNOWN, .tgid = SCHED_ID_UNKNOWN, .prio = SCHED_PRIO_UNKNOWN,
+	};
+	memset(encoder->names[0].mask, 0xff, 1);
 	encoder__init_notes(encoder);
-	return sched_tasks__init(&encoder->tasks, sizeof(struct encoder_task), space__release);
+	return sched_tasks__init(&encoder->tasks, sizeof(struct encoder_task), release_task);
 }
 
 void encoder__exit(struct encoder *encoder)
@@ -235,6 +325,9 @@ void encoder__start_chunk(struct encoder *encoder, u64 time_ns)
 		running[cpu] = encoder->tids[cpus[cpu].curr];
 		coverage[cpu] = cpus[cpu].coverage;
 	}
+	for (u32 slot = 1; slot < encoder->model.nr_slots; slot++)
+		encoder->facts[slot].key = NO_KEY;
+	memset(encoder->hints + ENCODER_HINTS, 0, encoder->nr_cpus * sizeof(*encoder->hints));
 	encoder->chunk++;
 	encoder->noted_tid = 0;
 	encoder__forget_stacks(encoder);

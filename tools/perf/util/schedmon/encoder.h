@@ -25,6 +25,21 @@ struct encoder_task {
 	u32			slot;
 };
 
+/* What the table has of the task in a slot. The key is its tid, while the copy is good. */
+struct encoder_facts {
+	s32	key;
+	s32	tgid;
+	s32	prio;
+	u64	cgroup;
+};
+
+struct encoder_name {
+	u64	words[2];
+	u64	mask[2];
+};
+
+#define ENCODER_HINTS	65536
+
 /* Large, and mostly never touched: allocate it with calloc(). */
 struct encoder {
 	struct sched_sink	sink;
@@ -47,6 +62,10 @@ struct encoder {
 	struct hashmap		stacks;
 	size_t			stacks_bytes;
 	s32			tids[CODEC_SLOT_LIMIT];
+	struct encoder_facts	facts[CODEC_SLOT_LIMIT];
+	struct encoder_name	names[CODEC_SLOT_LIMIT];
+	/* The likely slot for the low bits of a tid, and then for each CPU's idle task. */
+	u16			hints[ENCODER_HINTS + SCHED_CPU_LIMIT];
 	struct codec_model	model;
 	struct segment_writer	segment;
 };
