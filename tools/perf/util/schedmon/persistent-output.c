@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/utsname.h>
-#include <perf/event.h>
 #include "util/debug.h"
 #include "util/timehist/atomic-file.h"
 #include "util/timehist/data-writer.h"
@@ -43,19 +41,8 @@ static int introduce_task(struct sched_sink *sink, const struct persistent_recor
 		.task = { record->tid, record->pid, SCHED_PRIO_UNKNOWN, record->comm },
 		.facts.ppid = SCHED_ID_UNKNOWN,
 	};
-	int err = record->comm && record->tid > 0 ? sink->event(sink, &event) : 0;
 
-	event.type = SCHED_EVENT__MAP;
-	for (u32 i = 0; !err && i < record->nr_maps; i++) {
-		struct perf_record_mmap2 map;
-
-		/* It may have been inherited. */
-		memcpy(&map, record->maps[i], record->maps[i]->header.size);
-		map.pid = map.tid = record->pid;
-		event.map = &map;
-		err = sink->event(sink, &event);
-	}
-	return err;
+	return record->comm && record->tid > 0 ? sink->event(sink, &event) : 0;
 }
 
 static void tell_what_is_missing(struct output *output, u64 lost)
@@ -120,10 +107,7 @@ static int follow_event(struct output *output, const struct atomic_file *file)
 static int begin(struct output *output)
 {
 	const struct persistent_info *info = persistent_reader__info(output->reader);
-	struct sched_source source = {
-		/* Which has the kernel's own mappings written. */
-		.info.features = info->has_symbols ? SCHED_FEATURE__STACKS : 0,
-	};
+	struct sched_source source = {};
 	struct utsname host;
 
 	if (!uname(&host)) {

@@ -334,7 +334,7 @@ void persistent__drain(struct persistent *persistent)
 {
 	struct persistent_event *event;
 
-	if (!persistent || !persistent->tracker)
+	if (!persistent->tracker)
 		return;
 	persistent->keeping_up = true;
 	persistent__relearn_tasks(persistent);
@@ -359,7 +359,7 @@ static int keep_up(struct persistent *persistent)
 
 int persistent__fd(const struct persistent *persistent)
 {
-	return persistent ? persistent->epoll_fd : -1;
+	return persistent->epoll_fd;
 }
 
 int persistent__new(int dir_fd, struct live_session *session, persistent_fired_fn fired,

@@ -49,8 +49,6 @@ typedef void (*persistent_fired_fn)(void *ctx, const char *name, u64 time_ns, u3
  */
 int persistent__new(int dir_fd, struct live_session *session, persistent_fired_fn fired,
 		    void *ctx, struct persistent **persistent);
-int persistent__open(int dir_fd, persistent_fired_fn fired, void *ctx,
-		     struct persistent **persistent);
 /* Drains, stops recording, and leaves the buffers for readers. Takes NULL. */
 void persistent__close(struct persistent *persistent);
 
