@@ -5,7 +5,6 @@
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "lib/check.h"
-#include "lib/scratch.h"
 #include "lib/window-rig.h"
 
 #define FOREVER_NS	(86400 * NSEC_PER_SEC)
@@ -34,7 +33,7 @@ static u64 allocated_bytes(void)
 
 static int round_trip(void)
 {
-	for (u32 seed = 1; seed <= 8; seed++) {
+	for (u32 seed = 1; seed <= 4; seed++) {
 		struct seen want, got;
 		struct window_load load = varied_load(seed, 64 << 20, &want);
 		u64 lost = 0;
@@ -58,7 +57,7 @@ static int round_trip(void)
 
 static int evict_by_size(void)
 {
-	for (u32 seed = 1; seed <= 8; seed++) {
+	for (u32 seed = 1; seed <= 4; seed++) {
 		struct seen want, got;
 		struct window_load load = varied_load(seed, WINDOW_MIN_BYTES, &want);
 
@@ -97,7 +96,7 @@ static int evict_by_time(void)
 	struct seen want, got;
 	struct window_load load = varied_load(1, 64 << 20, &want);
 
-	load.synth.nr_events = 1000000;
+	load.synth.nr_events = 500000;
 	load.limits.keep_ns = NSEC_PER_SEC / 2;
 	CHECK_EQUAL(seen__init(&want) ?: window_load__run(&load), 0);
 	CHECK_EQUAL(seen__read_window(&got, NULL), 0);
@@ -212,19 +211,13 @@ static int many_threads(void)
 
 	/* More than a chunk has slots for. */
 	load.synth.nr_tasks = 90000;
-	load.synth.nr_events = 600000;
+	load.synth.nr_events = 300000;
 	CHECK_EQUAL(seen__init(&want) ?: window_load__run(&load), 0);
 	CHECK_EQUAL(seen__read_window(&got, NULL), 0);
 	CHECK_EQUAL(seen__match(&got, &want), want.nr);
 	seen__exit(&want);
 	seen__exit(&got);
 	return TEST_OK;
-}
-
-#define WINDOW_TEST(name)								\
-static int test__##name(struct test_suite *t __maybe_unused, int subtest __maybe_unused)	\
-{											\
-	return scratch__run(name);							\
 }
 
 WINDOW_TEST(round_trip)

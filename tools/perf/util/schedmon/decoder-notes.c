@@ -10,7 +10,7 @@
 
 static int emit_fact(struct decoder *decoder, struct sched_event *event)
 {
-	if (decoder->model.time_ns > decoder->end_ns)
+	if (decoder->past_end)
 		return 0;
 	event->time_ns = decoder->delivered_ns;
 	return decoder__emit(decoder, event);
@@ -28,18 +28,27 @@ static void get_ids(struct decoder *decoder, struct varint_reader *notes, struct
 	actor->prio = prio ? (s32)(prio - 2) : SCHED_PRIO_UNKNOWN;
 }
 
-static int get_task(struct decoder *decoder, struct varint_reader *notes)
+static int announce(struct decoder *decoder, const struct decoder_task *task)
 {
 	struct sched_event event = decoder__blank_event(SCHED_EVENT__TASK, 0, 0);
+
+	event.task = task->actor;
+	event.cgroup = task->cgroup;
+	event.facts.ppid = task->ppid;
+	return task->actor.tid > 0 && !task->gone ? emit_fact(decoder, &event) : 0;
+}
+
+static int get_task(struct decoder *decoder, struct varint_reader *notes)
+{
 	u32 head = varint_reader__below(notes, 2 * decoder->model.nr_slots), slot = head >> 1;
-	struct decoder_task facts = {}, *task;
+	struct decoder_task facts = { .ppid = SCHED_ID_UNKNOWN }, *task;
+	u32 cpu = 0;
 
 	get_ids(decoder, notes, &facts.actor);
-	event.facts.ppid = SCHED_ID_UNKNOWN;
 	if (facts.actor.tid)
-		event.facts.ppid = varint_reader__below(notes, SCHED_TID_LIMIT + 1) - 1;
+		facts.ppid = varint_reader__below(notes, SCHED_TID_LIMIT + 1) - 1;
 	else
-		event.cpu = varint_reader__below(notes, SCHED_CPU_LIMIT);
+		cpu = varint_reader__below(notes, SCHED_CPU_LIMIT);
 	facts.cgroup = varint_reader__get(notes);
 	varint_reader__string(notes, facts.comm, sizeof(facts.comm));
 	if (notes->failed || facts.actor.tid < 0 ||
@@ -47,15 +56,11 @@ static int get_task(struct decoder *decoder, struct varint_reader *notes)
 		return -EBADMSG;
 
 	if (!slot)
-		slot = codec_model__add_slot(&decoder->model, facts.actor.tid, event.cpu);
+		slot = codec_model__add_slot(&decoder->model, facts.actor.tid, cpu);
 	task = &decoder->tasks[slot];
 	*task = facts;
 	task->actor.comm = task->comm[0] ? task->comm : NULL;
-
-	event.task = task->actor;
-	event.cgroup = task->cgroup;
-	/* Before the span, the event that would have carried the facts is dropped. */
-	return (head & 1 || !decoder->covering) && task->actor.tid ? emit_fact(decoder, &event) : 0;
+	return head & 1 && decoder->covering ? announce(decoder, task) : 0;
 }
 
 static int get_cpu(struct decoder *decoder, struct varint_reader *notes)
@@ -88,6 +93,7 @@ static int get_map(struct decoder *decoder, struct varint_reader *notes)
 		u64				end;
 	} padded;
 	struct perf_record_mmap2 *map = &padded.map;
+	const u8 *note = notes->at;
 	size_t size;
 
 	event.task.tid = event.task.tgid = varint_reader__below(notes, SCHED_TID_LIMIT);
@@ -95,10 +101,28 @@ static int get_map(struct decoder *decoder, struct varint_reader *notes)
 	if (notes->failed || size <= offsetof(struct perf_record_mmap2, filename) ||
 	    size != map->header.size || ((const char *)map)[size - 1] || size > sizeof(*map))
 		return -EBADMSG;
+	if (!decoder->covering) {
+		varint_writer__bytes(&decoder->held_maps, note, notes->at - note);
+		return decoder->held_maps.failed ? -ENOMEM : 0;
+	}
 	/* It may have been inherited. */
 	map->pid = map->tid = event.task.tgid;
 	event.map = map;
 	return emit_fact(decoder, &event);
+}
+
+int decoder__catch_up(struct decoder *decoder)
+{
+	struct varint_writer *held = &decoder->held_maps;
+	struct varint_reader maps = { .at = held->data, .end = held->data + held->size };
+	int err = 0;
+
+	for (u32 slot = 1; !err && slot < decoder->model.nr_slots; slot++)
+		err = announce(decoder, &decoder->tasks[slot]);
+	while (!err && maps.at < maps.end)
+		err = get_map(decoder, &maps);
+	held->size = 0;
+	return err;
 }
 
 static int get_stack(struct decoder *decoder, struct varint_reader *notes)

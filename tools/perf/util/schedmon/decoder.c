@@ -14,6 +14,7 @@ void decoder__exit(struct decoder *decoder)
 {
 	forget_stacks(decoder);
 	free(decoder->stacks);
+	free(decoder->held_maps.data);
 	segment_reader__exit(&decoder->segment);
 }
 
@@ -23,6 +24,7 @@ void decoder__start_chunk(struct decoder *decoder, u64 time_ns)
 	codec_model__reset(&decoder->model, time_ns);
 	decoder->tasks[0].actor = SCHED_ACTOR_UNKNOWN;
 	decoder->noted_tid = 0;
+	decoder->held_maps.size = 0;
 }
 
 static int cover_cpu(struct decoder *decoder, u32 cpu_nr)
@@ -46,12 +48,13 @@ static int cover_cpu(struct decoder *decoder, u32 cpu_nr)
 
 int decoder__cover(struct decoder *decoder)
 {
-	int err = 0;
+	int err;
 
 	if (decoder->covering || decoder->start_ns > decoder->end_ns)
 		return 0;
 	decoder->covering = true;
 	decoder->delivered_ns = decoder->start_ns;
+	err = decoder__catch_up(decoder);
 	for (u32 cpu = 0; !err && cpu < SCHED_CPU_LIMIT; cpu++) {
 		if (decoder->model.cpus[cpu].coverage != CODEC_COVERAGE__UNSEEN)
 			err = cover_cpu(decoder, cpu);
@@ -85,6 +88,22 @@ static noinline int add_stack(struct decoder *decoder, struct sched_event *event
 	return numbers->failed ? -EBADMSG : 0;
 }
 
+static noinline int drop(struct decoder *decoder, const struct sched_event *event)
+{
+	struct decoder_task *curr = &decoder->tasks[decoder->model.cpus[event->cpu].curr];
+
+	if (event->time_ns > decoder->end_ns) {
+		int err = decoder__cover(decoder);
+
+		decoder->past_end = true;
+		return err;
+	}
+	if (event->type == SCHED_EVENT__SWITCH && curr->actor.tid == event->curr.tid &&
+	    (event->sw.state == 'X' || event->sw.state == 'Z'))
+		curr->gone = true;
+	return 0;
+}
+
 static __always_inline int deliver(struct decoder *decoder, struct sched_event *event)
 {
 	int err;
@@ -92,7 +111,7 @@ static __always_inline int deliver(struct decoder *decoder, struct sched_event *
 	if (unlikely(decoder->nr_stacks) && add_stack(decoder, event))
 		return -EBADMSG;
 	if (unlikely(event->time_ns < decoder->start_ns || event->time_ns > decoder->end_ns))
-		return event->time_ns < decoder->start_ns ? 0 : decoder__cover(decoder);
+		return drop(decoder, event);
 	if (unlikely(!decoder->covering)) {
 		err = decoder__cover(decoder);
 		if (err)

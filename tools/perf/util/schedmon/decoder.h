@@ -16,6 +16,9 @@
 struct decoder_task {
 	struct sched_actor	actor;
 	u64			cgroup;
+	s32			ppid;
+	/* It died before the span, so the sink need not hear of it. */
+	bool			gone;
 	char			comm[SCHED_COMM_LEN];
 };
 
@@ -29,9 +32,12 @@ struct decoder {
 	/* Whether the sink has been told each CPU's coverage, and the latest time it was given. */
 	bool			covering;
 	u64			delivered_ns;
+	bool			past_end;
 	/* Set if the error came from the sink. */
 	bool			sink_failed;
 	s32			noted_tid;
+	/* The notes of mappings from before the span, which must follow their tasks. */
+	struct varint_writer	held_maps;
 	struct ip_callchain	**stacks;
 	size_t			nr_stacks;
 	size_t			allocated_stacks;
@@ -56,6 +62,8 @@ int decoder__uncover(struct decoder *decoder, u32 nr_cpus, u64 time_ns);
 /* The rest is between decoder.c and decoder-notes.c. */
 
 int decoder__notes(struct decoder *decoder);
+/* Tells the sink of the tasks and mappings that were stated before the span. */
+int decoder__catch_up(struct decoder *decoder);
 /* Before the model learns from @event: adds its stack, and passes it on if it is in the span. */
 int decoder__deliver(struct decoder *decoder, struct sched_event *event);
 

@@ -224,6 +224,9 @@ static int encode_rare(struct encoder *encoder, const struct sched_event *event)
 	/* A reader that began after the fork takes the first wakeup for another birth. */
 	if (task && is_birth)
 		encoder_task__of(task)->stated_version = 0;
+	/* One that begins after this would call a task that never leaves its CPU by its old name. */
+	if (task && !task->dead && event->type == SCHED_EVENT__RENAME)
+		encoder__note_task(encoder, task, event->cpu, false);
 	return end_event(encoder);
 }
 

@@ -5,6 +5,7 @@
 
 #include "util/schedmon/window.h"
 #include "util/timehist/tasks.h"
+#include "scratch.h"
 #include "synth.h"
 
 /* An event, with a hash of all that a consumer of the stream then knows about it. */
@@ -60,5 +61,12 @@ struct window_load {
 
 /* Writes a window, or only feeds @load->seen if the limits are 0. */
 int window_load__run(const struct window_load *load);
+
+/* Defines test__<name>(), which runs <name>() in an empty directory. */
+#define WINDOW_TEST(name)								\
+static int test__##name(struct test_suite *t __maybe_unused, int subtest __maybe_unused)	\
+{											\
+	return scratch__run(name);							\
+}
 
 #endif /* __PERF_TESTS_SCHED_WINDOW_RIG_H */
