@@ -143,7 +143,9 @@ static int check_limits(struct sched_sink *sink __maybe_unused, const struct sch
 static size_t mutate(struct decoder *decoder, const struct store_copy *copy, struct random *random,
 		     u8 *out, size_t out_size)
 {
-	struct varint_reader in = { copy->payload, copy->payload + copy->record.payload_bytes };
+	struct varint_reader in = {
+		.at = copy->payload, .end = copy->payload + copy->record.payload_bytes,
+	};
 	size_t size = varint_reader__get(&in), prefix = in.at - (const u8 *)copy->payload;
 	u8 *plain;
 
