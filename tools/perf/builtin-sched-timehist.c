@@ -16,6 +16,9 @@ static int show(const struct timehist_options *options, bool force)
 
 	if (err)
 		return err;
+	/* Rows show by themselves how far it has got. */
+	if (options->output || options->summary_only || options->format >= TIMEHIST_FORMAT__HTML)
+		sched_file__show_progress(source);
 	if (!options->output && options->format != TIMEHIST_FORMAT__PERFETTO)
 		setup_pager();
 	err = timehist_report__run(options, source);

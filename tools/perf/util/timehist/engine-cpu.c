@@ -32,7 +32,7 @@ int engine__meet_cpu(struct sched_engine *engine, u32 cpu, u64 time_ns)
 	if (cpu >= SCHED_CPU_LIMIT) {
 		pr_err("An event names CPU %u, but no kernel has more than %d.\n", cpu,
 		       SCHED_CPU_LIMIT);
-		return -EBADMSG;
+		return -EINVAL;
 	}
 	if (cpu >= engine->cpus_size) {
 		u32 size = 2 * (cpu + 1);

@@ -87,11 +87,11 @@ static __always_inline void fields__id(struct fields *f, const char *name, bool 
 		f->pos = put_u64(f->pos, id);
 }
 
-/* One of our own words, which needs no escaping; or NULL. */
+/* One of our own words, which needs no escaping. */
 static __always_inline void fields__word(struct fields *f, const char *name, bool applies,
 					 const char *word, size_t len)
 {
-	if (!fields__name(f, name, applies, word))
+	if (!fields__name(f, name, applies, true))
 		return;
 	if (f->style == FIELDS__JSON)
 		f->pos = put_literal(mempcpy(put_literal(f->pos, "\""), word, len), "\"");
@@ -102,7 +102,7 @@ static __always_inline void fields__word(struct fields *f, const char *name, boo
 static __always_inline void fields__text(struct fields *f, const char *name, bool applies,
 					 const struct field_text *text)
 {
-	if (!fields__name(f, name, applies, text && text->len))
+	if (!fields__name(f, name, applies, text && text->len) || !text)
 		return;
 	if (likely(text->len <= 32))
 		memcpy(f->pos, text->text, 32);

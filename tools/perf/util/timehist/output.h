@@ -98,7 +98,7 @@ static __always_inline char *put_3_digits(char *pos, u32 value)
 
 static __always_inline char *put_below_1000(char *pos, u32 value)
 {
-	size_t zeroes = output_digits[value][3];
+	size_t zeroes = (u8)output_digits[value][3];
 
 	memcpy(pos, (const char *)output_digits + 4 * value + zeroes, 4);
 	return pos + 3 - zeroes;

@@ -353,7 +353,7 @@ static int report__event(struct sched_observer *observer, const struct sched_eve
 		show &= options->migrations;
 	}
 	if (event->type == SCHED_EVENT__LOST)
-		show = report->rows;
+		show = report->rows || options->format == TIMEHIST_FORMAT__TEXT;
 	else
 		show = show && task && (report__selects(report, task) || report__selects(report, curr));
 	if (show && report->view->event)

@@ -105,14 +105,15 @@ static __always_inline void view__line(struct fields_view *view, enum fields_sty
 	struct fields f = fields__begin(view->env.out, style, type);
 	struct sched_task *task = line->task;
 	bool has_task = line->type != LINE__LOST;
+	s32 prio = has_task ? task->prio : SCHED_PRIO_UNKNOWN;
 
 	fields__u64(&f, "time_ns", true, line->row ? line->row->time_ns : line->event->time_ns);
 	fields__id(&f, "cpu", true, line->event->cpu);
 	fields__id(&f, "tid", has_task, has_task ? task->tid : 0);
 	fields__id(&f, "pid", has_task, has_task ? task->tgid : 0);
 	fields__text(&f, "comm", has_task, view__comm(view, task));
-	if (fields__name(&f, "prio", has_task, has_task && task->prio != SCHED_PRIO_UNKNOWN))
-		f.pos = put_s64(f.pos, task->prio);
+	if (fields__name(&f, "prio", has_task, prio != SCHED_PRIO_UNKNOWN))
+		f.pos = put_s64(f.pos, prio);
 	view__run_fields(view, &f, line);
 	view__event_fields(view, &f, line);
 	fields__end(&f);

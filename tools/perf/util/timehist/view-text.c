@@ -177,7 +177,7 @@ static __always_inline char *text__put_ms(const struct text_view *text, char *po
 	if (unlikely(length_ns >= NSEC_PER_SEC))
 		return put_long_ms(pos, length_ns);
 	us = (u32)length_ns / 1000;
-	memcpy(pos, "    ", 4);
+	memset(pos, ' ', 4);
 	memcpy(pos + 3, text->whole_ms[us / 1000], 4);
 	return put_literal(put_3_digits(pos + 7, us % 1000), " ");
 }
