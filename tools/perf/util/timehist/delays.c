@@ -2,8 +2,24 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include <linux/zalloc.h>
 #include "delays.h"
+
+#define DELAYS_ROW_BITS		5
+#define DELAYS_ROW_SIZE		(1 << DELAYS_ROW_BITS)
+#define DELAYS_NR_ROWS		(64 - DELAYS_ROW_BITS + 1)
+
+#define FIRST_ROOM		4
+
+static u32 delays__row(u64 delay_ns)
+{
+	return 64 - DELAYS_ROW_BITS - __builtin_clzll(delay_ns | (DELAYS_ROW_SIZE - 1));
+}
+
+/* Rows 0 and 1 count single nanoseconds, and each later row is twice as coarse. */
+static u32 delays__shift(u32 row)
+{
+	return row - !!row;
+}
 
 void delays__exit(struct delays *delays)
 {
@@ -14,7 +30,7 @@ void delays__exit(struct delays *delays)
 	*delays = (struct delays) {};
 }
 
-static int delays__count(struct delays *delays, u32 row, u32 column, u64 count)
+static inline int delays__count(struct delays *delays, u32 row, u32 column, u64 count)
 {
 	if (!delays->rows[row])
 		delays->rows[row] = calloc(DELAYS_ROW_SIZE, sizeof(u64));
@@ -24,57 +40,51 @@ static int delays__count(struct delays *delays, u32 row, u32 column, u64 count)
 	return 0;
 }
 
-static int delays__count_values(struct delays *delays, const u64 *values, u64 nr)
+/* Counts the values of @from, which may be @delays itself. */
+static int delays__count_values(struct delays *delays, const struct delays *from)
 {
 	int err = 0;
 
-	for (u64 i = 0; i < nr && !err; i++) {
-		u32 row = delays__row(values[i]);
-
-		err = delays__count(delays, row, delays__column(values[i], row), 1);
-	}
-	return err;
-}
-
-static int delays__use_buckets(struct delays *delays)
-{
-	int err;
-
-	if (delays->rows)
-		return 0;
-	delays->rows = calloc(DELAYS_NR_ROWS, sizeof(*delays->rows));
+	if (!delays->rows)
+		delays->rows = calloc(DELAYS_NR_ROWS, sizeof(*delays->rows));
 	if (!delays->rows)
 		return -ENOMEM;
-	err = delays__count_values(delays, delays->values, delays->nr);
-	zfree(&delays->values);
+	for (u32 i = 0; i < from->nr_values && !err; i++) {
+		u64 value = from->values[i];
+		u32 row = delays__row(value);
+
+		err = delays__count(delays, row, (value >> delays__shift(row)) % DELAYS_ROW_SIZE, 1);
+	}
 	return err;
 }
 
-int delays__store(struct delays *delays, u64 delay_ns)
+static int delays__flush(struct delays *delays)
 {
-	u64 nr = delays->nr;
+	int err = delays__count_values(delays, delays);
 
-	if (delays->rows || nr >= DELAYS_EXACT)
-		return delays__use_buckets(delays) ?: delays__count_values(delays, &delay_ns, 1);
+	delays->nr_values = 0;
+	return err;
+}
 
-	/* The array is full whenever its length is a power of two. */
-	if (!(nr & (nr - 1))) {
-		u64 *values = realloc(delays->values, (nr ? 2 * nr : 1) * sizeof(*values));
+int delays__make_room(struct delays *delays)
+{
+	u32 room = delays->room ? 2 * delays->room : FIRST_ROOM;
+	u64 *values;
 
-		if (!values)
-			return -ENOMEM;
-		delays->values = values;
-	}
-	delays->values[nr] = delay_ns;
+	if (room > DELAYS_EXACT)
+		return delays__flush(delays);
+	values = realloc(delays->values, room * sizeof(*values));
+	if (!values)
+		return -ENOMEM;
+	delays->values = values;
+	delays->room = room;
 	return 0;
 }
 
 int delays__merge(struct delays *delays, const struct delays *other)
 {
-	int err = delays__use_buckets(delays);
+	int err = delays__count_values(delays, other);
 
-	if (!err && !other->rows)
-		err = delays__count_values(delays, other->values, other->nr);
 	for (u32 row = 0; other->rows && row < DELAYS_NR_ROWS; row++) {
 		for (u32 column = 0; other->rows[row] && column < DELAYS_ROW_SIZE; column++)
 			err = err ?: delays__count(delays, row, column, other->rows[row][column]);
@@ -95,6 +105,15 @@ static int compare_values(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+int delays__settle(struct delays *delays)
+{
+	if (delays->rows)
+		return delays__flush(delays);
+	if (delays->nr_values > 1)
+		qsort(delays->values, delays->nr_values, sizeof(u64), compare_values);
+	return 0;
+}
+
 static u64 bucket_middle(u32 row, u32 column)
 {
 	u64 width = 1ULL << delays__shift(row);
@@ -102,16 +121,14 @@ static u64 bucket_middle(u32 row, u32 column)
 	return (row ? DELAYS_ROW_SIZE + column : column) * width + width / 2;
 }
 
-u64 delays__percentile(struct delays *delays, u32 percent)
+u64 delays__percentile(const struct delays *delays, u32 percent)
 {
 	u64 rank = DIV_ROUND_UP(delays->nr * percent, 100), below = 0;
 
 	if (rank >= delays->nr)
 		return delays->max_ns;
-	if (!delays->rows) {
-		qsort(delays->values, delays->nr, sizeof(u64), compare_values);
+	if (!delays->rows)
 		return delays->values[rank - 1];
-	}
 	for (u32 row = 0; row < DELAYS_NR_ROWS; row++) {
 		for (u32 column = 0; delays->rows[row] && column < DELAYS_ROW_SIZE; column++) {
 			below += delays->rows[row][column];

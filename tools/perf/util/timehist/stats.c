@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdlib.h>
 #include <linux/zalloc.h>
+#include "util/stat.h"
 #include "id-map.h"
 #include "stats.h"
 
@@ -56,7 +58,7 @@ struct task_stats *timehist_stats__add_task(struct timehist_stats *stats,
 
 	if (!added)
 		return NULL;
-	init_stats(&added->runs);
+	added->min_run_ns = SCHED_UNKNOWN_NS;
 	added->task = task;
 	added->owner = owner;
 	list_add_tail(&added->node, &stats->tasks);
@@ -74,25 +76,25 @@ static void task_stats__identify(struct task_stats *stats)
 	stats->serial = stats->task->serial;
 }
 
-/* Chan, Golub and LeVeque's rule for the variance of two samples together. */
-static void merge_runs(struct stats *sum, const struct stats *part)
+double task_stats__run_error(const struct task_stats *task)
 {
-	double n = sum->n + part->n, delta = part->mean - sum->mean;
+	struct stats runs = { .n = task->nr_runs };
 
-	if (!part->n)
-		return;
-	sum->M2 += part->M2 + delta * delta * sum->n * part->n / n;
-	sum->mean += delta * part->n / n;
-	sum->n = n;
-	sum->min = min(sum->min, part->min);
-	sum->max = max(sum->max, part->max);
+	if (!task->nr_runs)
+		return 0;
+	runs.mean = task->run_ns / runs.n;
+	runs.M2 = fmax(task->run_squares - runs.mean * task->run_ns, 0);
+	return rel_stddev_stats(stddev_stats(&runs), runs.mean);
 }
 
 static int task_stats__merge(struct task_stats *sum, const struct task_stats *part)
 {
-	merge_runs(&sum->runs, &part->runs);
 	sum->nr_switches += part->nr_switches;
+	sum->nr_runs += part->nr_runs;
 	sum->run_ns += part->run_ns;
+	sum->min_run_ns = min(sum->min_run_ns, part->min_run_ns);
+	sum->max_run_ns = max(sum->max_run_ns, part->max_run_ns);
+	sum->run_squares += part->run_squares;
 	sum->sleep_ns += part->sleep_ns;
 	sum->iowait_ns += part->iowait_ns;
 	sum->preempt_ns += part->preempt_ns;
@@ -257,22 +259,26 @@ static int by_total_delay(const void *left, const void *right)
 	return compare(b->delays.all.total_ns, a->delays.all.total_ns) ?: compare(a->id, b->id);
 }
 
-static void delay_summary__settle(struct delay_summary *delays)
+static int delay_summary__settle(struct delay_summary *delays)
 {
-	if (!delays->all.nr)
-		return;
+	int err = delays__settle(&delays->all);
+
+	if (err || !delays->all.nr)
+		return err;
 	delays->p50_ns = delays__percentile(&delays->all, 50);
 	delays->p99_ns = delays__percentile(&delays->all, 99);
+	return 0;
 }
 
-static void timehist_summary__add_tasks(struct timehist_summary *summary,
-					struct timehist_stats *stats)
+static int timehist_summary__add_tasks(struct timehist_summary *summary,
+				       struct timehist_stats *stats)
 {
 	struct task_stats *task;
 
 	list_for_each_entry(task, &stats->tasks, node) {
 		task_stats__identify(task);
-		delay_summary__settle(&task->delays);
+		if (delay_summary__settle(&task->delays))
+			return -ENOMEM;
 		if (task->nr_switches)
 			summary->tasks[summary->nr_tasks++] = task;
 		if (task->delays.all.nr)
@@ -283,14 +289,31 @@ static void timehist_summary__add_tasks(struct timehist_summary *summary,
 	summary->total_tasks = summary->nr_tasks + stats->nr_overflow;
 	qsort(summary->tasks, summary->nr_tasks, sizeof(task), by_run_time);
 	qsort(summary->delayed, summary->nr_delayed, sizeof(task), by_longest_delay);
+	return 0;
+}
+
+static int timehist_summary__add_cgroups(struct timehist_summary *summary,
+					 struct timehist_stats *stats,
+					 const struct sched_engine *engine)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&stats->cgroups), entry, bucket) {
+		struct cgroup_stats *cgroup = entry->pvalue;
+
+		cgroup->path = sched_engine__cgroup_path(engine, cgroup->id);
+		if (delay_summary__settle(&cgroup->delays))
+			return -ENOMEM;
+		summary->cgroups[summary->nr_cgroups++] = cgroup;
+	}
+	qsort(summary->cgroups, summary->nr_cgroups, sizeof(void *), by_total_delay);
+	return 0;
 }
 
 int timehist_summary__init(struct timehist_summary *summary, struct timehist_stats *stats,
 			   const struct sched_engine *engine)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
 	*summary = (struct timehist_summary) {
 		.tasks = calloc(stats->nr_tasks + 1, sizeof(void *)),
 		.delayed = calloc(stats->nr_tasks + 1, sizeof(void *)),
@@ -298,21 +321,12 @@ int timehist_summary__init(struct timehist_summary *summary, struct timehist_sta
 		.cpus = stats->cpus,
 		.nr_cpus = stats->nr_cpus,
 	};
-	if (!summary->tasks || !summary->delayed || !summary->cgroups) {
+	if (!summary->tasks || !summary->delayed || !summary->cgroups ||
+	    timehist_summary__add_tasks(summary, stats) ||
+	    timehist_summary__add_cgroups(summary, stats, engine)) {
 		timehist_summary__exit(summary);
 		return -ENOMEM;
 	}
-	timehist_summary__add_tasks(summary, stats);
-
-	hashmap__for_each_entry((&stats->cgroups), entry, bucket) {
-		struct cgroup_stats *cgroup = entry->pvalue;
-
-		cgroup->path = sched_engine__cgroup_path(engine, cgroup->id);
-		delay_summary__settle(&cgroup->delays);
-		summary->cgroups[summary->nr_cgroups++] = cgroup;
-	}
-	qsort(summary->cgroups, summary->nr_cgroups, sizeof(void *), by_total_delay);
-
 	for (u32 cpu = 0; cpu < stats->nr_cpus; cpu++) {
 		cpu_stats__sort_stacks(&stats->cpus[cpu]);
 		summary->total_switches += stats->cpus[cpu].nr_idle_periods;

@@ -7,7 +7,6 @@
 #define __PERF_TIMEHIST_STATS_H
 
 #include "util/hashmap.h"
-#include "util/stat.h"
 #include "delays.h"
 #include "label.h"
 #include "view.h"
@@ -20,10 +19,14 @@ struct delay_summary {
 };
 
 struct task_stats {
-	/* The runs whose length is known, and all of them. With -I, the idle periods it began. */
-	struct stats		runs;
+	/* All runs, and those of known length. With -I, runs are the idle periods it began. */
 	u64			nr_switches;
+	u64			nr_runs;
 	u64			run_ns;
+	u64			min_run_ns;
+	u64			max_run_ns;
+	/* Not update_stats(), whose division was a tenth of the time of a summary. */
+	double			run_squares;
 	u64			sleep_ns;
 	u64			iowait_ns;
 	u64			preempt_ns;
@@ -42,6 +45,26 @@ struct task_stats {
 	struct task_stats	**owner;
 	struct list_head	node;
 };
+
+static inline void task_stats__add_run(struct task_stats *stats, u64 run_ns)
+{
+	stats->nr_switches++;
+	if (unlikely(run_ns == SCHED_UNKNOWN_NS))
+		return;
+	stats->nr_runs++;
+	stats->run_ns += run_ns;
+	stats->min_run_ns = min(stats->min_run_ns, run_ns);
+	stats->max_run_ns = max(stats->max_run_ns, run_ns);
+	stats->run_squares += (double)(s64)run_ns * (s64)run_ns;
+}
+
+static inline u64 task_stats__mean_run_ns(const struct task_stats *stats)
+{
+	return stats->run_ns / (stats->nr_runs ?: 1);
+}
+
+/* The standard error of the mean run, as a percentage of it. */
+double task_stats__run_error(const struct task_stats *stats);
 
 struct idle_stack {
 	const struct sched_stack	*stack;

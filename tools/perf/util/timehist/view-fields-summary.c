@@ -52,16 +52,16 @@ static void task_line(const struct timehist_view_env *env, enum fields_style sty
 {
 	struct fields f = begin_line(env->out, style, env->options->idle_hist ? "idle" : "task",
 				     summary);
-	u64 runs = task->runs.n;
+	u64 runs = task->nr_runs;
 
 	put_name(&f, &task->name);
 	fields__id(&f, "ppid", true, task->ppid);
 	put_count(&f, "switches", task->nr_switches);
 	put_count(&f, "runs", runs);
 	put_count(&f, "run_ns", task->run_ns);
-	put_count(&f, "min_run_ns", known_if(runs, task->runs.min));
-	put_count(&f, "avg_run_ns", known_if(runs, task->run_ns / (runs ?: 1)));
-	put_count(&f, "max_run_ns", known_if(runs, task->runs.max));
+	put_count(&f, "min_run_ns", known_if(runs, task->min_run_ns));
+	put_count(&f, "avg_run_ns", known_if(runs, task_stats__mean_run_ns(task)));
+	put_count(&f, "max_run_ns", known_if(runs, task->max_run_ns));
 	put_count(&f, "sleep_ns", task->sleep_ns);
 	put_count(&f, "iowait_ns", task->iowait_ns);
 	put_count(&f, "preempt_ns", task->preempt_ns);

@@ -50,15 +50,14 @@ static void page__name(const struct page *page, const struct task_stats *task)
 	output__printf(page->out, "%*s", page->name_width, task_name__label(&task->name).text);
 }
 
-static void page__task(const struct page *page, struct task_stats *task, bool waits)
+static void page__task(const struct page *page, const struct task_stats *task, bool waits)
 {
 	struct output *out = page->out;
-	double mean = avg_stats(&task->runs);
 
 	page__name(page, task);
 	output__str(out, "   ");
 	number(out, 5, task->ppid);
-	number(out, 11, task->runs.n);
+	number(out, 11, task->nr_runs);
 	output__char(out, ' ');
 	msec(out, 8, task->run_ns);
 	if (waits) {
@@ -72,13 +71,13 @@ static void page__task(const struct page *page, struct task_stats *task, bool wa
 		output__char(out, '\n');
 		return;
 	}
-	msec(out, 6, task->runs.n ? task->runs.min : 0);
+	msec(out, 6, task->nr_runs ? task->min_run_ns : 0);
 	output__char(out, ' ');
-	msec(out, 6, mean);
+	msec(out, 6, task_stats__mean_run_ns(task));
 	output__char(out, ' ');
-	msec(out, 6, task->runs.max);
-	output__printf(out, "  %5.2f   %5" PRIu64 "\n",
-		       (float)rel_stddev_stats(stddev_stats(&task->runs), mean), task->migrations);
+	msec(out, 6, task->max_run_ns);
+	output__printf(out, "  %5.2f   %5" PRIu64 "\n", (float)task_stats__run_error(task),
+		       task->migrations);
 }
 
 static void page__tasks(const struct page *page)
