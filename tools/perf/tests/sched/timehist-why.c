@@ -356,6 +356,13 @@ CASE(no_wakeups)
 		       "...  It was blocked for 40.0 ms with any wait for a CPU; what woke it is unknown.\n");
 }
 
+CASE(own_tasks_only)
+{
+	return answers("task 10 10 service; 1 0 switch R 10; 2 0 switch R 0; 42 0 switch R 10",
+		       (struct question){ .missing_features = ~0U },
+		       "...  It was runnable for 40.0 ms, behind:\n");
+}
+
 CASE(json)
 {
 	static const char *const parts[] = {
@@ -392,6 +399,7 @@ static struct test_case cases[] = {
 	TEST_CASE("Batch jobs and kernel threads rank low", ranking),
 	TEST_CASE("Tasks, times and an incident's focus choose the stall", choosing),
 	TEST_CASE("A missing wakeup is not guessed", no_wakeups),
+	TEST_CASE("Context-switch records name no CPU", own_tasks_only),
 	TEST_CASE("JSON has nanoseconds", json),
 	{ .name = NULL, }
 };

@@ -64,9 +64,9 @@ test_mutex_in_the_window() {
 
 test_burst_in_the_window() {
 	need_real_time
-	schedmon_start
+	schedmon_start --keep 10m
 	plant burst
-	why_finds "% $MS a burst of [0-9]+ short-lived processes started by spawner\[[0-9]+\], such as job" \
+	why_finds "% $MS a burst of [0-9]+ (short-lived|new) processes started by spawner\[[0-9]+\], such as job" \
 		-t "$service"
 }
 

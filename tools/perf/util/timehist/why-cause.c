@@ -148,10 +148,12 @@ static void text__holders(struct text *text, const struct stall_account *account
 static void text__queue(struct text *text, const struct stall_account *account, u32 indent)
 {
 	const struct stall_queue *queue = &account->queue;
+	/* One tree's context-switch records may lack CPU numbers, and then they are made up. */
+	bool has_cpus = text->info->features & (SCHED_FEATURE__ALL_TASKS | SCHED_FEATURE__STATES);
 
-	if (queue->nr_cpus > 1)
+	if (has_cpus && queue->nr_cpus > 1)
 		add(text, " on %u CPUs, longest on CPU\a%d", queue->nr_cpus, queue->cpu);
-	else if (queue->cpu >= 0)
+	else if (has_cpus && queue->cpu >= 0)
 		add(text, " on CPU\a%d", queue->cpu);
 	text__prio(text, queue->prio);
 	text__end(text, ", behind:");

@@ -100,6 +100,8 @@ static void run_spawner(struct stall *stall)
 			spin(stall->length_ns / NR_JOBS);
 			_exit(0);
 		}
+		/* The job runs now, so that any part of a slow burst has jobs in it. */
+		sched_yield();
 	}
 	while (wait(NULL) > 0)
 		;
@@ -231,9 +233,10 @@ static int run(struct stall *stall, const struct kind *kind)
 	serve(stall);
 	if (kind->plant(stall))
 		return -1;
-	serve(stall);
-	if (stall->culprit)
-		waitpid(stall->culprit, NULL, 0);
+	/* The kernel lets the loop in now and then, even under a real-time culprit. */
+	do {
+		serve(stall);
+	} while (stall->culprit && !waitpid(stall->culprit, NULL, WNOHANG));
 	return 0;
 }
 
