@@ -70,9 +70,11 @@ struct task_struct___sched {
 
 #define task_t struct task_struct___sched
 
+struct cgroup_root {};
+
 struct cgroup___sched {
 	struct kernfs_node *kn;
-	struct cgroup_subsys_state *subsys[1];
+	struct cgroup_root *root;
 } __kernel_type;
 
 /* Any structure that is one int will do. */
@@ -182,26 +184,28 @@ static __always_inline u8 interrupt_context(task_t *curr)
 	return count & SOFTIRQ_OFFSET ? CAPTURE_IN_SOFTIRQ : CAPTURE_IN_TASK;
 }
 
-/* Cgroups are those of the perf_event controller's hierarchy, as in perf's own samples. */
-static __always_inline struct cgroup_subsys_state *perf_event_state(void *states)
+/* In the hierarchy of the perf_event controller, as in perf's own samples. */
+static __always_inline struct cgroup___sched *cgroup_of(task_t *task)
 {
 	u32 index = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup___sched *cgroup, *unified = (void *)BPF_CORE_READ(set, dfl_cgrp);
 	struct cgroup_subsys_state *state;
 
-	bpf_probe_read_kernel(&state, sizeof(state), states + index * sizeof(state));
-	return state;
+	bpf_probe_read_kernel(&state, sizeof(state), (void *)&set->subsys + index * sizeof(state));
+	cgroup = (void *)BPF_CORE_READ(state, cgroup);
+	/* There, the controller stays at the root until some other has been enabled. */
+	return BPF_CORE_READ(cgroup, root) == BPF_CORE_READ(unified, root) ? unified : cgroup;
 }
 
 static __always_inline u64 cgroup_id(task_t *task)
 {
-	struct cgroup_subsys_state *state;
-	struct css_set *set;
+	struct cgroup___sched *cgroup;
 
 	if (!has_cgroups)
 		return 0;
-	set = BPF_CORE_READ(task, cgroups);
-	state = perf_event_state(&set->subsys);
-	return BPF_CORE_READ(state, cgroup, kn, id);
+	cgroup = cgroup_of(task);
+	return BPF_CORE_READ(cgroup, kn, id);
 }
 
 static __noinline s32 local_tid(task_t *task)
@@ -561,11 +565,11 @@ int on_cgroup_move(u64 *ctx)
 SEC("tp_btf/cgroup_mkdir")
 int on_cgroup_mkdir(u64 *ctx)
 {
-	struct cgroup___sched *cgroup = (void *)ctx[0];
+	struct cgroup___sched *cgroup = (void *)ctx[0], *ours = cgroup_of(current_task());
 	struct capture_cgroup *out;
 
 	/* Ids are unique only within a hierarchy. */
-	if (!perf_event_state(&cgroup->subsys))
+	if (BPF_CORE_READ(cgroup, root) != BPF_CORE_READ(ours, root))
 		return 0;
 	out = bpf_ringbuf_reserve(&sched_shared, sizeof(*out), 0);
 	if (!out)

@@ -238,6 +238,34 @@ static int live_cgroups__watch(struct live_cgroups *cgroups, const char *name)
 	return cgroups->watched && cgroups->members ? 0 : -ENOMEM;
 }
 
+static bool in_namespace(void)
+{
+	struct stat ns;
+
+	return !stat("/proc/self/ns/cgroup", &ns) && ns.st_ino != INITIAL_NAMESPACE;
+}
+
+/* The first character of a file, or EOF if it cannot be read. */
+static int first_char(const char *directory, const char *name)
+{
+	FILE *file = open_in(directory, name);
+	int c = file ? fgetc(file) : EOF;
+
+	if (file)
+		fclose(file);
+	return c;
+}
+
+bool live_cgroups__are_sampled(void)
+{
+	char mount[PATH_MAX];
+
+	/* Old hierarchies are listed before the unified one, which is number 0. */
+	return in_namespace() || first_char("/proc/self", "cgroup") != '0' ||
+	       cgroupfs_find_mountpoint(mount, sizeof(mount), "perf_event") ||
+	       first_char(mount, "cgroup.subtree_control") > ' ';
+}
+
 static size_t hash_id(long id, void *context __maybe_unused)
 {
 	return id;
@@ -252,10 +280,9 @@ int live_cgroups__init(struct live_cgroups *cgroups, const char *watched)
 {
 	struct hashmap *by_id = hashmap__new(hash_id, same_id, NULL);
 	char mount[PATH_MAX];
-	struct stat ns;
 
 	*cgroups = (struct live_cgroups) {
-		.in_namespace = !stat("/proc/self/ns/cgroup", &ns) && ns.st_ino != INITIAL_NAMESPACE,
+		.in_namespace = in_namespace(),
 		.max_size = SPARE_ENTRIES,
 		.round = 1,
 	};

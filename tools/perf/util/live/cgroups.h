@@ -38,6 +38,12 @@ struct live_cgroups {
 	u64		recent[LIVE_CGROUPS_RECENT];
 };
 
+/*
+ * Whether perf's samples would tell the truth. With only the unified hierarchy, they
+ * put every task in the root until some controller has been enabled there.
+ */
+bool live_cgroups__are_sampled(void);
+
 /* @watched may be NULL. Reports a failure. Call live_cgroups__exit() even then. */
 int live_cgroups__init(struct live_cgroups *cgroups, const char *watched);
 void live_cgroups__exit(struct live_cgroups *cgroups);
