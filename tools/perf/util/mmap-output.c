@@ -17,6 +17,7 @@
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "mmap.h"
 #include "mmap-output.h"
 #include "session.h"
 #include "timehist/units.h"
@@ -166,6 +167,17 @@ static int mmap_output__describe(struct mmap_output *output)
 	return err;
 }
 
+/* Some kernels, 6.12 for one, map a ring page by page as it is first read. */
+static void touch_rings(const struct evlist *evlist)
+{
+	for (int i = 0; evlist->mmap && i < evlist->core.nr_mmaps; i++) {
+		const char *base = evlist->mmap[i].core.base;
+
+		for (size_t at = 0; base && at < evlist->core.mmap_len; at += page_size)
+			READ_ONCE(base[at]);
+	}
+}
+
 static int mmap_output__suit_events(struct mmap_output *output, struct target *target)
 {
 	struct fault_feedback feedback = mmap_output__fault_feedback(output->session->evlist, target);
@@ -183,6 +195,7 @@ static int mmap_output__suit_events(struct mmap_output *output, struct target *t
 		u64 bytes = max_t(u64, RECHECK_SAMPLES * feedback.sample_bytes, RECHECK_MIN_BYTES);
 
 		output->window.recheck_bytes = roundup(bytes, page_size);
+		touch_rings(output->session->evlist);
 	}
 	return 0;
 }

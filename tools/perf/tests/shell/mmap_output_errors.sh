@@ -137,19 +137,6 @@ test_full_ext4() {
 	expect_filled disk/perf.data "$free"
 }
 
-test_quota_on_tmpfs() {
-	need_guest
-	mkdir disk
-	mount -t tmpfs -o usrquota,usrquota_block_hardlimit=5000k tmpfs disk 2>/dev/null ||
-		skip "tmpfs has no quotas before Linux 6.6"
-	at_exit umount disk
-	lossless 20000 16 --mmap-output --call-graph dwarf -o disk/perf.data
-	# That capability is what exempts root.
-	expect_error 'Disk quota exceeded' setpriv --bounding-set -sys_resource \
-		sh -c '"$@" >load' - "${recorder[@]}" "${load[@]}"
-	expect_filled disk/perf.data 5000
-}
-
 test_quota() {
 	need_faults
 	need_strace

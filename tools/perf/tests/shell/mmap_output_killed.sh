@@ -120,6 +120,7 @@ test_reader_outlasts_the_description() {
 	need_tracepoints
 	need_strace
 	start_idle --mmap-output --call-graph dwarf -e sched:sched_process_exec
+	wait_for sh -c 'perf script -i perf.data -G | grep sched_process_exec'
 	place=$(u64_at perf.data 56)
 	# Its first write is the warning, which comes once the file is open.
 	# shellcheck disable=SC2016
