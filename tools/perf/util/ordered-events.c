@@ -32,6 +32,9 @@
 #define END		ULLONG_MAX
 #define MARK_SIZE	sizeof(u64)
 #define SLAB_SIZE	(64 * 1024)
+/* Wins in a row that suggest more to come, and how many to deliver between signs of progress. */
+#define MIN_STREAK	4
+#define MAX_STREAK	4096
 #define ENTRY_SIZE_MASK	((1 << OE_ENTRY_BITS) - sizeof(u64))
 
 struct oe_slab {
@@ -103,9 +106,14 @@ static struct oe_slab *slab__get(struct ordered_events *oe, size_t entry_size)
 	return slab;
 }
 
-static size_t entry__size(const struct oe_entry *entry)
+static struct oe_entry *entry__next(struct oe_entry *entry)
 {
-	return entry->info & ENTRY_SIZE_MASK;
+	return (void *)entry + (entry->info & ENTRY_SIZE_MASK);
+}
+
+static bool entry__is_mark(const struct oe_entry *entry)
+{
+	return entry->timestamp == LINK || entry->timestamp == END;
 }
 
 static union perf_event *entry__event(struct oe_entry *entry)
@@ -142,15 +150,6 @@ static bool run__follow_mark(struct oe_run *run, struct ordered_events *oe)
 	}
 	slab__put(slab, oe);
 	return goes_on;
-}
-
-/* Moves @run past its first entry. Returns false if it has no other. */
-static __always_inline bool run__advance(struct oe_run *run, struct ordered_events *oe)
-{
-	run->head = (void *)run->head + entry__size(run->head);
-	if (likely(run->head->timestamp != LINK && run->head->timestamp != END))
-		return true;
-	return run__follow_mark(run, oe);
 }
 
 static void heap__push(struct ordered_events *oe, struct oe_run run)
@@ -317,6 +316,11 @@ struct merge {
 	unsigned int	rank_bits;
 };
 
+static size_t merge__rank(const struct merge *merge, u64 key)
+{
+	return key & ((1ULL << merge->rank_bits) - 1);
+}
+
 static __always_inline u64 merge__key_of(const struct merge *merge, const struct oe_entry *entry,
 					 size_t rank)
 {
@@ -373,46 +377,108 @@ static __always_inline void entry__prefetch(struct oe_entry *entry)
 	}
 }
 
-static int merge__deliver(const struct merge merge, struct ordered_events *oe,
+static __always_inline int entry__deliver(struct oe_entry *entry, const struct oe_run *run,
+					  struct ordered_events *oe)
+{
+	struct ordered_event event = {
+		.timestamp	= entry->timestamp,
+		.file_offset	= entry->info >> OE_ENTRY_BITS,
+		.file_path	= run->file_path,
+		.event		= entry__event(entry),
+	};
+	int err = oe->deliver(oe, &event);
+
+	if (likely(!err)) {
+		oe->last_flush = entry->timestamp;
+		oe->nr_events--;
+	}
+	return err;
+}
+
+/*
+ * While one ring is far busier than the rest, the tree has nothing to decide.
+ * Delivers the winner's events that are older than any other run's, but leaves
+ * the last, so that it is still the winner.
+ */
+static noinline int merge__deliver_streak(const struct merge *merge, size_t rank,
+					  struct ordered_events *oe)
+{
+	struct oe_run *run = &merge->runs[rank];
+	struct oe_entry *entry = run->head;
+	u64 rival = END, last;
+	int err = 0;
+
+	for (size_t node = (merge->nr_runs + rank) / 2; node; node /= 2)
+		rival = min(rival, merge->losers[node]);
+	last = merge->base + min(rival >> merge->rank_bits, merge->span);
+
+	for (int i = 0; i < MAX_STREAK && !session_done(); i++) {
+		struct oe_entry *next = entry__next(entry);
+
+		/* LINK wraps round, and END is beyond any time. */
+		if (next->timestamp - 1 >= last - 1)
+			break;
+		entry__prefetch(next);
+		err = entry__deliver(entry, run, oe);
+		if (unlikely(err))
+			break;
+		entry = next;
+	}
+	run->head = entry;
+	return err;
+}
+
+/* Delivers the winner, the first of the run @rank, and finds the next @key. */
+static __always_inline int merge__deliver_one(const struct merge *merge, size_t rank, u64 *key,
+					      struct ordered_events *oe)
+{
+	struct oe_run *run = &merge->runs[rank];
+	struct oe_entry *next = entry__next(run->head);
+	bool early = !entry__is_mark(next);
+	int err;
+
+	/* Choose the next winner first, so that it is fetched while this is delivered. */
+	if (likely(early)) {
+		entry__prefetch(next);
+		*key = merge__replay(merge, rank, merge__key_of(merge, next, rank));
+		if (likely(*key != END))
+			__builtin_prefetch(merge->runs[merge__rank(merge, *key)].head);
+	}
+	err = entry__deliver(run->head, run, oe);
+	if (unlikely(err))
+		return err;
+	run->head = next;
+	if (unlikely(!early))
+		*key = merge__replay(merge, rank,
+				     run__follow_mark(run, oe) ? merge__key(merge, rank) : END);
+	return 0;
+}
+
+static int merge__deliver(const struct merge *shared, struct ordered_events *oe,
 			  struct ui_progress *progress)
 {
-	u64 key = merge__play(&merge, 1), rank_mask = (1ULL << merge.rank_bits) - 1;
+	/* A copy that the callback cannot reach can stay in registers. */
+	const struct merge merge = *shared;
+	u64 key = merge__play(shared, 1);
+	size_t last_rank = 0, wins = 0;
+	int err = 0;
 
-	while (key != END && !session_done()) {
-		size_t rank = key & rank_mask;
-		struct oe_run *run = &merge.runs[rank];
-		struct ordered_event event = {
-			.timestamp	= run->head->timestamp,
-			.file_offset	= run->head->info >> OE_ENTRY_BITS,
-			.file_path	= run->file_path,
-			.event		= entry__event(run->head),
-		};
-		struct oe_entry *next = (void *)run->head + entry__size(run->head);
-		bool early = next->timestamp != LINK && next->timestamp != END;
-		int err;
+	while (!err && key != END && !session_done()) {
+		size_t rank = merge__rank(&merge, key);
+		unsigned int nr_before = oe->nr_events;
 
-		/* Choose the next winner first, so that it is fetched while this is delivered. */
-		if (likely(early)) {
-			entry__prefetch(next);
-			key = merge__replay(&merge, rank, merge__key_of(&merge, next, rank));
-			if (likely(key != END))
-				__builtin_prefetch(merge.runs[key & rank_mask].head);
+		wins = (wins + 1) * (rank == last_rank);
+		last_rank = rank;
+		if (unlikely(wins == MIN_STREAK)) {
+			wins = 0;
+			err = merge__deliver_streak(shared, rank, oe);
+		} else {
+			err = merge__deliver_one(&merge, rank, &key, oe);
 		}
-		err = oe->deliver(oe, &event);
-		if (unlikely(err))
-			return err;
-		oe->last_flush = event.timestamp;
-		oe->nr_events--;
-
-		if (likely(early))
-			run->head = next;
-		else
-			key = merge__replay(&merge, rank,
-					    run__advance(run, oe) ? merge__key(&merge, rank) : END);
 		if (progress)
-			ui_progress__update(progress, 1);
+			ui_progress__update(progress, nr_before - oe->nr_events);
 	}
-	return 0;
+	return err;
 }
 
 static int run__compare_age(const void *a, const void *b)
@@ -438,7 +504,7 @@ static int merge_due_runs(struct ordered_events *oe, u64 limit, struct ui_progre
 	merge.runs = oe->runs + oe->nr_runs;
 	qsort(merge.runs, merge.nr_runs, sizeof(*merge.runs), run__compare_age);
 
-	err = merge__deliver(merge, oe, progress);
+	err = merge__deliver(&merge, oe, progress);
 
 	/* The heap grows back over these, but never past the one being read. */
 	for (size_t i = 0; i < merge.nr_runs; i++) {
@@ -533,7 +599,10 @@ void ordered_events__free(struct ordered_events *oe)
 	if (oe->nr_runs)
 		close_run(oe);
 	while (oe->nr_runs) {
-		if (!run__advance(&oe->runs[oe->nr_runs - 1], oe))
+		struct oe_run *run = &oe->runs[oe->nr_runs - 1];
+
+		run->head = entry__next(run->head);
+		if (entry__is_mark(run->head) && !run__follow_mark(run, oe))
 			oe->nr_runs--;
 	}
 	slab__put(oe->tail_slab, oe);

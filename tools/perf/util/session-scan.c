@@ -36,7 +36,6 @@
 #define BUFFER_SIZE		(128 * 1024)
 /* How much of its records a file yields in one turn. */
 #define TURN_SIZE		(256 * 1024)
-#define PREFETCH_DISTANCE	2048
 #define PROGRESS_PERIOD_MS	250
 
 struct scan_buffer {
@@ -259,9 +258,7 @@ static __always_inline s64 __scan__span(struct session_scan *scan, char *data, s
 		u64 where = inflated ? offset : offset + at;
 		int err;
 
-		/* Each header is found through the one before, so nothing else runs ahead. */
-		__builtin_prefetch(data + at + PREFETCH_DISTANCE);
-		__builtin_prefetch(data + at + PREFETCH_DISTANCE + 64);
+		session_scan__prefetch(data + at);
 		if (swapped)
 			perf_event_header__bswap(&header);
 		if (unlikely(header.size < sizeof(header) || header.type - 1 >= RECORD_TYPE_LIMIT))
@@ -285,6 +282,8 @@ static __always_inline s64 __scan__span(struct session_scan *scan, char *data, s
 		/* The caller has to look at what such a record did. */
 		if (unlikely(header.type >= PERF_RECORD_USER_TYPE_START) && !inflated)
 			break;
+		if (!swapped && !directory && scan->bulk && !scan->transient)
+			at += scan->bulk(scan, data + at, size - at, offset + at);
 	}
 	stream->turn_bytes += at;
 	return at;

@@ -20,6 +20,10 @@ struct perf_session;
 struct scan_stream;
 union perf_event;
 
+/* Each header is found through the one before, so nothing fetches ahead unless told to. */
+#define session_scan__prefetch(at) \
+	(__builtin_prefetch((at) + 2048), __builtin_prefetch((at) + 2048 + 64))
+
 struct session_scan {
 	/*
 	 * Takes a whole record. Of one in the other byte order, only the header has
@@ -27,6 +31,12 @@ struct session_scan {
 	 * or another negative errno, which it has reported and which ends the scan.
 	 */
 	int (*record)(struct session_scan *scan, union perf_event *record, u64 offset);
+	/*
+	 * Optional, and may be set at any time: a faster way to the same end. Takes as
+	 * many records as it likes from the @size bytes at @data, and returns their size.
+	 * It sees only records in our byte order that last, of a single file.
+	 */
+	size_t (*bulk)(struct session_scan *scan, char *data, size_t size, u64 offset);
 	/* Nothing more can be read from @path, though more was recorded. */
 	int (*cut)(struct session_scan *scan);
 	/* A terminal to show progress on, or -1. */

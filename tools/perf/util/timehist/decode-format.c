@@ -220,3 +220,17 @@ int record_format__init(struct record_format *format, struct evsel *evsel, bool 
 		record_format__learn_states(format, event);
 	return record_format__locate_all(format, event, big_endian);
 }
+
+void record_format__set_shape(struct record_format *format)
+{
+	enum sample_shape shape = format->kind == SAMPLE_KIND__SWITCH ? SAMPLE_SHAPE__SWITCH :
+									SAMPLE_SHAPE__WAKEUP;
+	u32 fields = 0;
+
+	for (int i = 0; i < RAW__NR_FIELDS; i++) {
+		if (format->fields[i].offset && !format->fields[i].dynamic)
+			fields |= 1 << i;
+	}
+	if (format->kind <= SAMPLE_KIND__WAKEUP_NEW && fields == sample_shape__fields(shape))
+		format->shape = shape;
+}

@@ -41,6 +41,21 @@ enum raw_field {
 	RAW__NR_FIELDS,
 };
 
+/* Which fields a format has, if it is one of the usual ones and no string is dynamic. */
+enum sample_shape {
+	SAMPLE_SHAPE__ANY,
+	SAMPLE_SHAPE__SWITCH,
+	SAMPLE_SHAPE__WAKEUP,
+};
+
+static inline u32 sample_shape__fields(enum sample_shape shape)
+{
+	u32 fields = ((1 << RAW__NR_FIELDS) - 1) & ~(1 << RAW__ARG1);
+
+	return shape == SAMPLE_SHAPE__SWITCH ? fields :
+					       fields & ~(1 << RAW__CURR_COMM | 1 << RAW__CURR_PRIO);
+}
+
 struct raw_location {
 	/* 0, where common_type lies, if the field is missing. Of a number, its low 32 bits. */
 	u16	offset;
@@ -59,6 +74,7 @@ struct id_layout {
 
 struct record_format {
 	u8			kind;		/* enum sample_kind */
+	u8			shape;		/* enum sample_shape */
 	/* From the start of a sample, and back from the end of any other record. */
 	struct id_layout	sample;
 	struct id_layout	trailer;
@@ -81,5 +97,7 @@ struct record_format {
 
 /* Returns 0, or -EINVAL, reported, for a tracepoint that we know by name but not by format. */
 int record_format__init(struct record_format *format, struct evsel *evsel, bool big_endian);
+/* Once its kind is final. */
+void record_format__set_shape(struct record_format *format);
 
 #endif /* __PERF_TIMEHIST_DECODE_FORMAT_H */

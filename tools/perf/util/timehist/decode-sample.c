@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Samples to events. Everything that takes @swapped is inlined twice, so the
- * native copy has no trace of the other byte order.
+ * Samples to events. The code is written once and inlined for each byte order,
+ * and again for the two shapes that nearly all samples have.
  */
 #include <errno.h>
 #include <sched.h>
@@ -19,9 +19,12 @@
 struct sample {
 	struct record_id	id;
 	const u64		*callchain;
+	u64			cgroup;
 	/* At least the format's raw_size, if the format has_raw. */
 	const char		*raw;
 	u32			raw_size;
+	/* A constant, so that the compiler drops the tests for what is known to be there. */
+	enum sample_shape	shape;
 };
 
 /* Steps over a count, more words up to @header_size, and that many items. */
@@ -58,8 +61,14 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		if (!skip_array(&at, end, sizeof(u64), sizeof(u64), swapped))
 			return false;
 	}
+	if (format->cgroup) {
+		if (end - at < format->cgroup)
+			return false;
+		end -= format->cgroup;
+		sample->cgroup = load64(end, swapped);
+	}
 	if (unlikely(!format->has_raw))
-		return end - at >= format->cgroup;
+		return true;
 
 	if (unlikely(end - at < (ptrdiff_t)sizeof(u64)))
 		return false;
@@ -75,8 +84,7 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		format = slot->format;
 		sample->id.format = format;
 	}
-	return sample->raw_size >= format->raw_size &&
-	       (u64)sample->raw_size + format->cgroup <= (u64)(end - sample->raw);
+	return sample->raw_size >= format->raw_size && sample->raw_size <= (size_t)(end - sample->raw);
 }
 
 static __always_inline s32 sample__int(const struct sample *sample, enum raw_field field,
@@ -85,10 +93,17 @@ static __always_inline s32 sample__int(const struct sample *sample, enum raw_fie
 	return load32(sample->raw + sample->id.format->fields[field].offset, swapped);
 }
 
+static __always_inline bool sample__has(const struct sample *sample, enum raw_field field)
+{
+	if (sample->shape == SAMPLE_SHAPE__ANY)
+		return sample->id.format->fields[field].offset;
+	return sample_shape__fields(sample->shape) & 1 << field;
+}
+
 static __always_inline s32 sample__int_or(const struct sample *sample, enum raw_field field,
 					  s32 missing, bool swapped)
 {
-	return sample->id.format->fields[field].offset ? sample__int(sample, field, swapped) : missing;
+	return sample__has(sample, field) ? sample__int(sample, field, swapped) : missing;
 }
 
 /* @location has the string's size above its offset. It is copied so that all 16 bytes exist. */
@@ -107,10 +122,10 @@ static __always_inline const char *sample__comm(const struct sample *sample, enu
 {
 	const struct raw_location *location = &sample->id.format->fields[field];
 
-	if (unlikely(location->dynamic))
+	if (sample->shape == SAMPLE_SHAPE__ANY && location->dynamic)
 		return copy_comm(decoder->comms[field == RAW__TASK_COMM], sample->raw,
 				 sample->raw_size, sample__int(sample, field, swapped));
-	return location->offset ? sample->raw + location->offset : NULL;
+	return sample__has(sample, field) ? sample->raw + location->offset : NULL;
 }
 
 static __always_inline struct sched_actor sample__actor(const struct sample *sample,
@@ -128,7 +143,7 @@ static __always_inline struct sched_actor sample__actor(const struct sample *sam
 static __always_inline u8 sample__context(const struct sample *sample)
 {
 	u16 offset = sample->id.format->fields[RAW__FLAGS].offset;
-	u8 flags = offset ? sample->raw[offset] : 0;
+	u8 flags = sample__has(sample, RAW__FLAGS) ? sample->raw[offset] : 0;
 
 	if (flags & TRACE_FLAG_HARDIRQ)
 		return SCHED_CONTEXT__HARDIRQ;
@@ -302,12 +317,13 @@ static __always_inline int fill_kind(struct sched_event *event, const struct sam
 	const struct record_format *format = sample->id.format;
 	u32 arg0 = sample__int_or(sample, RAW__ARG0, -1, swapped);
 
-	if (format->kind == SAMPLE_KIND__SWITCH) {
+	if (sample->shape == SAMPLE_SHAPE__ANY ? format->kind == SAMPLE_KIND__SWITCH :
+						 sample->shape == SAMPLE_SHAPE__SWITCH) {
 		event->type = SCHED_EVENT__SWITCH;
 		set_state(event, format, arg0);
 		return DELIVER;
 	}
-	if (unlikely(format->kind > SAMPLE_KIND__WAKEUP_NEW))
+	if (sample->shape == SAMPLE_SHAPE__ANY && format->kind > SAMPLE_KIND__WAKEUP_NEW)
 		return fill_rare(event, decoder, sample->id, arg0,
 				 sample__int_or(sample, RAW__ARG1, 0, swapped));
 
@@ -322,68 +338,90 @@ static __always_inline bool tid_is_valid_or_unknown(s32 tid)
 	return (u32)tid + 1 <= SCHED_TID_LIMIT;
 }
 
-static __always_inline int decode_sample(struct sched_decoder *decoder,
-					 const union perf_event *record, u32 cpu,
-					 struct sched_sink *sink, bool swapped)
+static __always_inline void fill_common(struct sched_event *event, const struct sample *sample,
+					struct sched_decoder *decoder, bool swapped)
+{
+	event->time_ns = sample->id.time_ns;
+	event->cpu = sample->id.cpu;
+	event->context = sample__context(sample);
+	event->curr = sample__actor(sample, RAW__CURR_COMM, decoder, swapped);
+	event->task = sample__actor(sample, RAW__TASK_COMM, decoder, swapped);
+	event->cgroup = sample->cgroup;
+	event->callchain = sample__callchain(sample, decoder, swapped);
+	if (likely(tid_is_valid(sample->id.pid)))
+		event->curr.tgid = sample->id.pid;
+}
+
+static __always_inline bool is_in_range(const struct sched_event *event)
+{
+	return event->cpu < SCHED_CPU_LIMIT && tid_is_valid_or_unknown(event->curr.tid) &&
+	       tid_is_valid_or_unknown(event->task.tid);
+}
+
+static __always_inline int decode_any(struct sched_decoder *decoder, const union perf_event *record,
+				      u32 cpu, struct sched_sink *sink, bool swapped)
 {
 	struct sample sample = { .id.cpu = cpu };
-	const struct record_format *format;
-	struct sched_event event;
+	struct sched_event event = {};
 	int ret;
 
-	if (unlikely(!sample__parse(&sample, decoder, record, swapped)))
+	if (!sample__parse(&sample, decoder, record, swapped))
 		return -EBADMSG;
-	format = sample.id.format;
-	if (unlikely(format->kind == SAMPLE_KIND__IGNORED))
+	if (sample.id.format->kind == SAMPLE_KIND__IGNORED ||
+	    (sample.id.format->kind == SAMPLE_KIND__OTHER && sample.id.cpu == SCHED_CPU_UNKNOWN))
 		return 0;
-
-	event = (struct sched_event) {
-		.time_ns	= sample.id.time_ns,
-		.cpu		= sample.id.cpu,
-		.context	= sample__context(&sample),
-		.curr		= sample__actor(&sample, RAW__CURR_COMM, decoder, swapped),
-		.task		= sample__actor(&sample, RAW__TASK_COMM, decoder, swapped),
-		.cgroup		= format->cgroup ? load64((const char *)record + record->header.size -
-							  format->cgroup, swapped) : 0,
-	};
-	if (unlikely(event.cpu >= SCHED_CPU_LIMIT))
-		return event.cpu == SCHED_CPU_UNKNOWN && format->kind == SAMPLE_KIND__OTHER ?
-		       0 : -EBADMSG;
-	if (unlikely(!tid_is_valid_or_unknown(event.curr.tid) ||
-		     !tid_is_valid_or_unknown(event.task.tid)))
+	fill_common(&event, &sample, decoder, swapped);
+	if (!is_in_range(&event))
 		return -EBADMSG;
 
-	if (unlikely(decoder->ids_need_care)) {
+	if (decoder->ids_need_care) {
 		ret = learn_ids(decoder, sample.id, &event, sink);
 		if (ret)
 			return ret;
 		event.curr.tgid = task_ids__global(&decoder->ids, sample.id.pid);
-	} else if (likely(tid_is_valid(sample.id.pid))) {
-		event.curr.tgid = sample.id.pid;
+		/* The records that this released may have used the scratch space. */
+		event.callchain = sample__callchain(&sample, decoder, swapped);
 	}
-	event.callchain = sample__callchain(&sample, decoder, swapped);
-
 	ret = fill_kind(&event, &sample, decoder, swapped);
-	if (unlikely(decoder->traced) && ret == DELIVER)
+	if (decoder->traced && ret == DELIVER)
 		ret = follow_tasks(decoder, &event);
-	if (unlikely(ret != DELIVER))
+	if (ret != DELIVER)
 		return ret == DROP ? 0 : ret;
 	return sink->event(sink, &event);
 }
 
-static noinline int decode_swapped_sample(struct sched_decoder *decoder,
-					  const union perf_event *record, u32 cpu,
-					  struct sched_sink *sink)
+static noinline int decode_unusual(struct sched_decoder *decoder, const union perf_event *record,
+				   u32 cpu, struct sched_sink *sink)
 {
-	return decode_sample(decoder, record, cpu, sink, true);
+	return decoder->swapped ? decode_any(decoder, record, cpu, sink, true) :
+				  decode_any(decoder, record, cpu, sink, false);
+}
+
+static __always_inline void fill_usual(struct sched_event *event, struct sample *sample,
+				       struct sched_decoder *decoder, enum sample_shape shape)
+{
+	sample->shape = shape;
+	fill_common(event, sample, decoder, false);
+	fill_kind(event, sample, decoder, false);
 }
 
 int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event *record, u32 cpu,
 			  struct sched_sink *sink)
 {
-	if (unlikely(decoder->swapped))
-		return decode_swapped_sample(decoder, record, cpu, sink);
-	return decode_sample(decoder, record, cpu, sink, false);
+	struct sample sample = { .id.cpu = cpu };
+	struct sched_event event;
+
+	if (unlikely(decoder->swapped || decoder->ids_need_care || decoder->traced ||
+		     !sample__parse(&sample, decoder, record, false)))
+		return decode_unusual(decoder, record, cpu, sink);
+
+	if (sample.id.format->shape == SAMPLE_SHAPE__SWITCH)
+		fill_usual(&event, &sample, decoder, SAMPLE_SHAPE__SWITCH);
+	else if (likely(sample.id.format->shape == SAMPLE_SHAPE__WAKEUP))
+		fill_usual(&event, &sample, decoder, SAMPLE_SHAPE__WAKEUP);
+	else
+		return decode_unusual(decoder, record, cpu, sink);
+	return likely(is_in_range(&event)) ? sink->event(sink, &event) : -EBADMSG;
 }
 
 int sched_decoder__probe(struct sched_decoder *decoder, const union perf_event *record)

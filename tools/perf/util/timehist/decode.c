@@ -63,6 +63,11 @@ const struct format_slot *sched_decoder__find_slot(struct sched_decoder *decoder
 	}
 	if (!slot.format)
 		return NULL;
+	slot.kind = slot.format->kind;
+	slot.time_at = slot.format->sample.time;
+	slot.cpu_at = slot.format->sample.cpu;
+	slot.usual_size = slot.cpu_at && slot.kind != SAMPLE_KIND__IGNORED ? slot.format->sample.size :
+									     UINT_MAX;
 	decoder->slots[key & decoder->slot_mask] = slot;
 	return &decoder->slots[key & decoder->slot_mask];
 }
@@ -133,6 +138,7 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 
 		if (sched_decoder__can_spare(decoder, format))
 			format->kind = SAMPLE_KIND__IGNORED;
+		record_format__set_shape(format);
 		kinds |= 1U << format->kind;
 		decoder->has_comm_records |= format->evsel->core.attr.comm;
 		if (format->kind >= SAMPLE_KIND__OTHER)

@@ -18,6 +18,11 @@ struct format_slot {
 	const struct record_format	*format;
 	/* What the recording's index of ids says, or SCHED_CPU_UNKNOWN. */
 	u32				cpu;
+	/* From @format, for the inner loop. No record has the size if it lacks a time or a CPU. */
+	u32				usual_size;
+	u8				kind;
+	u8				time_at;
+	u8				cpu_at;
 };
 
 struct decoder_cpu {

@@ -21,6 +21,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/machine.h"
+#include "util/ordered-events-batch.h"
 #include "util/session.h"
 #include "util/session-scan.h"
 #include "util/tool.h"
@@ -172,6 +173,51 @@ static int sched_file__read_own_record(struct sched_file *file, union perf_event
 	return min_t(s64, ret, 0);
 }
 
+/*
+ * sched_file__read_sample() for a stretch of samples with nothing odd about them.
+ * What it needs stays in registers, and the queue grows by whole runs.
+ */
+static size_t sched_file__read_bulk(struct session_scan *scan, char *data, size_t size, u64 offset)
+{
+	struct sched_file *file = container_of(scan, struct sched_file, scan);
+	struct ordered_events *queue = &file->session->ordered_events;
+	const struct format_slot *slots = file->decoder->slots;
+	size_t id_at = file->decoder->formats->sample.id, at = 0;
+	struct oe_batch batch = ordered_events__begin_batch(queue, scan->path);
+	u64 mask = file->decoder->slot_mask;
+
+	while (size - at >= id_at + sizeof(u64)) {
+		union perf_event *record = (union perf_event *)(data + at);
+		u64 id = load64(data + at + id_at, false), time_ns;
+		const struct format_slot *slot = &slots[id & mask];
+		u16 record_size = record->header.size;
+		struct file_cpu *cpu;
+		u32 cpu_nr;
+
+		session_scan__prefetch(data + at);
+		if (record->header.type != PERF_RECORD_SAMPLE || slot->key != id ||
+		    record_size < slot->usual_size || record_size > size - at)
+			break;
+		time_ns = load64(data + at + slot->time_at, false);
+		cpu_nr = load32(data + at + slot->cpu_at, false);
+		if (cpu_nr >= SCHED_CPU_LIMIT)
+			break;
+		cpu = &file->cpus[cpu_nr];
+		if (cpu->path != scan->path)
+			break;
+
+		if (slot->kind != SAMPLE_KIND__OTHER || time_ns >= cpu->quiet_ns) {
+			if (!oe_batch__borrow(&batch, record, time_ns, offset + at))
+				break;
+			cpu->quiet_ns = time_ns + RUNNING_PERIOD_NS;
+		}
+		cpu->last_ns = time_ns;
+		at += record_size;
+	}
+	ordered_events__end_batch(queue, &batch);
+	return at;
+}
+
 static noinline int sched_file__read_any(struct session_scan *scan, union perf_event *record,
 					 u64 offset);
 
@@ -183,6 +229,13 @@ static int sched_file__read_plain(struct session_scan *scan, union perf_event *r
 	if (unlikely(record->header.type != PERF_RECORD_SAMPLE))
 		return sched_file__read_any(scan, record, offset);
 	return sched_file__read_sample(file, record, offset, false);
+}
+
+static void sched_file__speed_up(struct sched_file *file)
+{
+	file->scan.record = sched_file__read_plain;
+	if (file->decoder->formats->sample.id)
+		file->scan.bulk = sched_file__read_bulk;
 }
 
 static noinline int sched_file__read_any(struct session_scan *scan, union perf_event *record,
@@ -204,7 +257,7 @@ static noinline int sched_file__read_any(struct session_scan *scan, union perf_e
 	if (file->decoder->ids.space == ID_SPACE__UNKNOWN)
 		err = sched_decoder__probe(file->decoder, record);
 	else if (!file->decoder->swapped && !dump_trace)
-		scan->record = sched_file__read_plain;
+		sched_file__speed_up(file);
 	return err ?: sched_file__read_sample(file, record, offset, file->decoder->swapped);
 }
 
