@@ -208,9 +208,9 @@ int record_format__init(struct record_format *format, struct evsel *evsel, bool 
 
 	*format = (struct record_format) { .kind = SAMPLE_KIND__OTHER, .evsel = evsel };
 	record_format__lay_out(format, &evsel->core.attr);
-	if (!format->sample.time || !format->sample.tid)
-		format->kind = SAMPLE_KIND__IGNORED;
 	format->has_raw &= !!event;
+	if (!format->sample.time || (!format->sample.tid && !format->has_raw))
+		format->kind = SAMPLE_KIND__IGNORED;
 	if (!format->has_raw || format->kind == SAMPLE_KIND__IGNORED)
 		return 0;
 

@@ -143,6 +143,8 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 		decoder->has_comm_records |= format->evsel->core.attr.comm;
 		if (format->kind >= SAMPLE_KIND__OTHER)
 			continue;
+		if (format->sample.tid)
+			decoder->ids_need_care = true;
 		if (format->has_callchain)
 			decoder->features |= SCHED_FEATURE__STACKS;
 		if (format->cgroup)
@@ -187,9 +189,9 @@ static int sched_decoder__init(struct sched_decoder *decoder)
 		return err;
 	sched_decoder__choose_formats(decoder);
 
-	/* Without tracepoints the records' ids are the only ones. A dump has global ids alone. */
-	decoder->ids_need_care = decoder->kinds & ((1U << SAMPLE_KIND__OTHER) - 1) &&
-				 !sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE);
+	/* Only a tracepoint's sample can show that ids are local, and a dump's never are. */
+	if (sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE))
+		decoder->ids_need_care = false;
 	if (sched_decoder__alloc_slots(decoder) ||
 	    task_ids__init(&decoder->ids, decoder->ids_need_care ? ID_SPACE__UNKNOWN : ID_SPACE__GLOBAL))
 		return sched_decoder__out_of_memory();

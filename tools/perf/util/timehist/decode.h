@@ -31,10 +31,10 @@ union perf_event;
 #define SCHED_CPU_UNKNOWN	((u32)-1)
 
 /*
- * @evlist must be complete, and outlive the decoder. Its samples need TID and
- * TIME, and tracepoints RAW; the rest is optional. Without ID or IDENTIFIER
- * all evsels must have one sample_type. With them, evlist__id2evsel() must
- * know an id by the time that a record has it.
+ * @evlist must be complete, and outlive the decoder. Its samples need TIME, and
+ * tracepoints RAW; the rest is optional. Without TID the records' ids are taken
+ * to be global. Without ID or IDENTIFIER all evsels must have one sample_type.
+ * With them, evlist__id2evsel() must know an id by the time that a record has it.
  *
  * @swapped: the records are from a machine of the other byte order, and only
  * their headers have been swapped. Returns 0, or a negative errno that is reported.

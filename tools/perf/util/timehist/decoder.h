@@ -136,11 +136,15 @@ static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decod
 	if (unlikely(sample->header.size < format->sample.size))
 		return false;
 
-	/* A format without these is ignored, and reads the header for them. */
 	id->format = format;
+	/* A format without a time is ignored, and reads the header for it. */
 	id->time_ns = load64(bytes + format->sample.time, swapped);
-	id->pid = load32(bytes + format->sample.tid, swapped);
-	id->tid = load32(bytes + format->sample.tid + sizeof(u32), swapped);
+	id->pid = SCHED_ID_UNKNOWN;
+	id->tid = SCHED_ID_UNKNOWN;
+	if (format->sample.tid) {
+		id->pid = load32(bytes + format->sample.tid, swapped);
+		id->tid = load32(bytes + format->sample.tid + sizeof(u32), swapped);
+	}
 	if (format->sample.cpu)
 		id->cpu = load32(bytes + format->sample.cpu, swapped);
 	return true;
