@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf schedmon event: the daemon adds and deletes; listing and reading need only the buffers. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <subcmd/parse-options.h>
@@ -126,46 +122,6 @@ static int save_samples(struct persistent_reader *reader, const struct event_com
 	return result < 0 ? result : 0;
 }
 
-static void __noreturn run_script(int fds[2], bool follow)
-{
-	const char *argv[] = { "script", "-i", "-", NULL };
-
-	dup2(fds[0], STDIN_FILENO);
-	close(fds[0]);
-	close(fds[1]);
-	if (follow) {
-		setenv("PERF_PAGER", "cat", 1);
-		setlinebuf(stdout);
-	}
-	exit(!!cmd_script(ARRAY_SIZE(argv) - 1, argv));
-}
-
-/* To print as perf script does, be its input. */
-static int print_samples(struct persistent_reader *reader, bool follow)
-{
-	struct atomic_file file = { .name = "perf script", .is_stream = true };
-	int fds[2], status;
-	long long result;
-	pid_t script = pipe(fds) ? -1 : fork();
-
-	if (script < 0) {
-		result = -errno;
-		pr_err("Cannot run perf script: %s.\n", strerror(-result));
-		return result;
-	}
-	if (!script)
-		run_script(fds, follow);
-
-	close(fds[0]);
-	file.fd = fds[1];
-	result = persistent_output__write(reader, &file, follow);
-	close(fds[1]);
-	waitpid(script, &status, 0);
-	if (result >= 0 && status && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE))
-		result = -EIO;
-	return result < 0 ? result : 0;
-}
-
 static int event_read(struct event_command *command)
 {
 	const char *name = command->args[0];
@@ -176,7 +132,8 @@ static int event_read(struct event_command *command)
 	err = persistent_reader__open(command->instance.dir_fd, name, &reader);
 	if (err)
 		return err == -ENOENT ? persistent__report_absent(name) : err;
-	err = command->output ? save_samples(reader, command) : print_samples(reader, command->follow);
+	err = command->output ? save_samples(reader, command) :
+				persistent_output__print(reader, command->follow, cmd_script);
 	persistent_reader__delete(reader);
 	return err;
 }

@@ -68,6 +68,15 @@ test_names_are_those_at_the_time() {
 	expect_match "^ +${tag}1 +[0-9]+ .* newcomm=${tag}2 " out
 }
 
+test_names_stay_text() {
+	start_with_marks
+	bash -c "printf '$tag\\033[2J' >/proc/self/comm; printf '${tag}1' >/proc/self/comm"
+	perf schedmon event read marks >out
+	expect_match "^ *$tag.x1b.2J .* oldcomm=$tag.x1b.2J " out
+	expect_no_match $'\033' out
+	expect_error "Cannot write" sh -c 'perf schedmon event read marks >/dev/full'
+}
+
 test_same_config_side_by_side() {
 	start_with_marks
 	perf schedmon event add one task:task_rename --filter "newcomm == \"${tag}1\""

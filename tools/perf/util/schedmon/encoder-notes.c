@@ -117,6 +117,8 @@ void encoder__learn_cgroup(struct encoder *encoder, u64 id, const char *path)
 
 	if (!name)
 		return;
+	/* Its task may be yet to come. */
+	name->in_use = true;
 	free(name->path);
 	name->path = strndup(path, PATH_MAX - 1);
 	if (name->path && name->stated_chunk == encoder->chunk)

@@ -16,4 +16,8 @@ struct persistent_reader;
 long long persistent_output__write(struct persistent_reader *reader, struct atomic_file *file,
 				   bool follow);
 
+/* The same, as text: @script is perf script's main function, run in a child on that perf.data. */
+int persistent_output__print(struct persistent_reader *reader, bool follow,
+			     int (*script)(int argc, const char **argv));
+
 #endif /* __PERF_SCHEDMON_PERSISTENT_OUTPUT_H */

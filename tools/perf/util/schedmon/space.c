@@ -85,8 +85,9 @@ static struct space *space__copy(struct sched_tasks *tasks, const struct space *
 	space__changed(space, tasks);
 	if (from && from->nr)
 		space->entries = memdup(from->entries, from->nr * sizeof(*from->entries));
-	if (space->entries)
-		space->nr = space->allocated = from->nr;
+	if (!space->entries)
+		return space;
+	space->nr = space->allocated = from->nr;
 	for (size_t i = 0; i < space->nr; i++) {
 		space->entries[i].mapping->users++;
 		space->entries[i].stated_chunk = 0;

@@ -206,7 +206,7 @@ bool store__find(const struct store *store, u64 position, struct store_record *r
 
 	/* Past damage, a record is known by a word that holds its own position. */
 	while (position + sizeof(*record) <= head) {
-		u64 words[512];
+		u64 words[512] = {};
 		size_t nr = min_t(u64, ARRAY_SIZE(words), (head - position - skew) / 8);
 
 		if (!store__read_ring(store, position + skew, words, nr * 8))
