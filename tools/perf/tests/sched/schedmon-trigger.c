@@ -186,14 +186,16 @@ STORY(by_tree, "crash,event=oom", .watches = all_but_other)
 	SWITCH(1000, IDLE, 'R', WORKER);
 	SWITCH(1001, WORKER, 'R', OTHER);
 	SEND(1002, OTHER, OTHER, .type = SCHED_EVENT__CRASH, .crash.signal = 11);
-	triggers__sampled(&rig->triggers, "oom", MS(1020), WORKER);
-	triggers__sampled(&rig->triggers, "oom", MS(1003), OTHER);
+	for (int i = 0; i < 1000; i++) {
+		triggers__sampled(&rig->triggers, "oom", MS(1003), OTHER);
+		if (i % 300 == 0)
+			triggers__tick(&rig->triggers, MS(1003));
+	}
 	triggers__sampled(&rig->triggers, "disk", MS(1004), WORKER);
-	triggers__sort_samples(&rig->triggers);
+	triggers__sampled(&rig->triggers, "oom", MS(1020), WORKER);
 	triggers__tick(&rig->triggers, MS(1010));
 	CHECK_STRING(gravest(rig), "nothing");
 
-	triggers__sort_samples(&rig->triggers);
 	triggers__tick(&rig->triggers, MS(1020));
 	CHECK_STRING(gravest(rig), "event oom fired in worker[2]");
 	SWITCH(1030, OTHER, 'S', WORKER);

@@ -118,9 +118,6 @@ static int recorder__advance(struct recorder *recorder, int (*deliver)(struct li
 	int err;
 
 	persistent__drain(recorder->persistent);
-	if (recorder->armed)
-		triggers__sort_samples(&recorder->triggers);
-
 	err = deliver(recorder->session);
 	if (err)
 		return err;

@@ -213,43 +213,36 @@ void triggers__exit(struct triggers *triggers)
 	zfree(&triggers->samples);
 }
 
-void triggers__sampled(struct triggers *triggers, const char *name, u64 time_ns, s32 tid)
+/* No more samples can wait than the events' rings hold. */
+static bool triggers__make_room(struct triggers *triggers)
 {
-	const char *kept_name = conditions__find_event(triggers->conditions, name);
+	const size_t size = sizeof(*triggers->samples);
+	size_t waiting = triggers->nr_samples - triggers->next_sample;
 
-	if (!kept_name)
-		return;
-	/* No more can wait than the events' rings hold. */
-	if (triggers->nr_samples == triggers->max_samples) {
+	if (waiting >= triggers->max_samples / 2) {
 		size_t nr = triggers->max_samples * 2 ?: 64;
-		void *samples = reallocarray(triggers->samples, nr, sizeof(*triggers->samples));
+		void *samples = reallocarray(triggers->samples, nr, size);
 
 		if (!samples)
-			return;
+			return false;
 		triggers->samples = samples;
 		triggers->max_samples = nr;
 	}
-	triggers->samples[triggers->nr_samples++] = (struct trigger_sample) { time_ns, kept_name, tid };
-}
-
-static int trigger_sample__compare(const void *a, const void *b)
-{
-	const struct trigger_sample *left = a, *right = b;
-
-	return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
-}
-
-void triggers__sort_samples(struct triggers *triggers)
-{
-	const size_t size = sizeof(*triggers->samples);
-
-	if (!triggers->nr_samples)
-		return;
-	triggers->nr_samples -= triggers->next_sample;
-	memmove(triggers->samples, triggers->samples + triggers->next_sample,
-		triggers->nr_samples * size);
+	memmove(triggers->samples, triggers->samples + triggers->next_sample, waiting * size);
+	triggers->nr_samples = waiting;
 	triggers->next_sample = 0;
-	qsort(triggers->samples, triggers->nr_samples, size, trigger_sample__compare);
+	return true;
+}
+
+void triggers__sampled(struct triggers *triggers, const char *name, u64 time_ns, s32 tid)
+{
+	const struct trigger_sample sample = {
+		time_ns, conditions__find_event(triggers->conditions, name), tid
+	};
+
+	if (sample.name &&
+	    (triggers->nr_samples < triggers->max_samples || triggers__make_room(triggers)))
+		triggers->samples[triggers->nr_samples++] = sample;
 }
 
 static void triggers__find_stuck(struct triggers *triggers, u64 now_ns)

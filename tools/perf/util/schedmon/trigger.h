@@ -61,11 +61,10 @@ void triggers__exit(struct triggers *triggers);
 
 /*
  * The persistent event @name took a sample. Whether its task is watched, and its
- * name, are known only when the events reach that time, so tell before they do,
- * and call triggers__sort_samples() after each batch.
+ * name, are known only when the events reach that time, so it waits for them.
+ * Samples must come in time order.
  */
 void triggers__sampled(struct triggers *triggers, const char *name, u64 time_ns, s32 tid);
-void triggers__sort_samples(struct triggers *triggers);
 
 /* The sink has had every event up to @now_ns. */
 void triggers__tick(struct triggers *triggers, u64 now_ns);
