@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf sched timehist live: the rows of perf sched timehist, as they happen. */
 #include <errno.h>
+#include <string.h>
 #include <linux/time64.h>
 #include <subcmd/parse-options.h>
 #include "builtin-sched-timehist.h"
@@ -34,6 +35,8 @@ static int settle(struct live_follow_options *options, const char **command)
 	options->capture.pids = show->pids;
 	show->pids = NULL;
 	options->capture.command = command;
+	options->capture.stdout_taken = show->format != TIMEHIST_FORMAT__TEXT &&
+					(!show->output || !strcmp(show->output, "-"));
 	return timehist_options__check(show);
 }
 

@@ -13,7 +13,7 @@
 
 #define RING_BYTES	4096
 #define MAX_WORDS	40
-#define NR_CPUS		3
+#define NR_RINGS		3
 
 /* Word i of the payload is time + i, so that a record shows whether it is whole. */
 struct numbered {
@@ -39,7 +39,7 @@ struct fake_cpu {
 struct bench {
 	struct sched_sink	sink;
 	struct live_queue	queue;
-	struct fake_cpu		cpus[NR_CPUS];
+	struct fake_cpu		cpus[NR_RINGS];
 	u64			now_ns;
 	u64			written;
 	u64			delivered;
@@ -127,7 +127,7 @@ static int with_bench(int (*test)(struct bench *bench))
 	CHECK(bench);
 	bench->sink.event = count_loss;
 	live_queue__init(&bench->queue, &bench->sink);
-	for (u32 i = 0; i < NR_CPUS; i++) {
+	for (u32 i = 0; i < NR_RINGS; i++) {
 		struct fake_cpu *cpu = &bench->cpus[i];
 
 		CHECK(!socketpair(AF_UNIX, SOCK_DGRAM, 0, cpu->counts));
@@ -137,12 +137,13 @@ static int with_bench(int (*test)(struct bench *bench))
 			.ring = { &cpu->control, (u8 *)cpu->data, RING_BYTES, NULL },
 			.cpu = i,
 			.record_bytes = sizeof(struct numbered),
+			.time_offset = offsetof(struct numbered, time),
 			.fds = cpu->counts,
 			.nr_fds = 1,
 		};
 	}
 	result = test(bench);
-	for (u32 i = 0; i < NR_CPUS; i++) {
+	for (u32 i = 0; i < NR_RINGS; i++) {
 		close(bench->cpus[i].counts[0]);
 		close(bench->cpus[i].counts[1]);
 	}
@@ -163,17 +164,17 @@ static int random_bursts(struct bench *bench)
 
 	for (int round = 0; round < 2000; round++) {
 		for (u32 n = random__below(&random, 120); n; n--)
-			fake_cpu__write(&bench->cpus[random__below(&random, NR_CPUS)],
+			fake_cpu__write(&bench->cpus[random__below(&random, NR_RINGS)],
 					random__below(&random, MAX_WORDS + 1));
-		CHECK(!fake_cpu__drain(&bench->cpus[random__below(&random, NR_CPUS)], true));
+		CHECK(!fake_cpu__drain(&bench->cpus[random__below(&random, NR_RINGS)], true));
 	}
-	for (u32 i = 0; i < NR_CPUS; i++)
+	for (u32 i = 0; i < NR_RINGS; i++)
 		CHECK(!fake_cpu__drain(&bench->cpus[i], true));
 	CHECK(!bench__flush_all(bench));
 
 	CHECK(bench->written > 10000);
 	CHECK_EQUAL(bench->delivered, bench->written);
-	for (u32 i = 0; i < NR_CPUS; i++) {
+	for (u32 i = 0; i < NR_RINGS; i++) {
 		CHECK(bench->cpus[i].dropped > 0);
 		CHECK_EQUAL(bench->cpus[i].reported, bench->cpus[i].dropped);
 	}

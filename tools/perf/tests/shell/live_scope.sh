@@ -47,7 +47,7 @@ test_command_needs_no_privilege() {
 test_missing_privilege_is_named() {
 	need_unprivileged
 	expect_error 'perf_event_paranoid is 2' "${UNPRIVILEGED[@]}" perf sched timehist live
-	expect_match CAP_PERFMON "$case_dir.error"
+	expect_error CAP_PERFMON "${UNPRIVILEGED[@]}" perf sched timehist live
 	[ "$(id -u)" != 0 ] ||
 		expect_error "no permission to trace process $$" \
 			"${UNPRIVILEGED[@]}" perf sched timehist live -p $$
@@ -105,9 +105,10 @@ test_rings_leave_room_for_perf_record() {
 
 test_a_ring_that_cannot_fit_gets_the_numbers() {
 	need_unprivileged
-	expect_error 'rings of 8.00 MiB would pin .* may still be pinned' \
-		"${UNPRIVILEGED[@]}" perf sched timehist live -m 8M -- touch ran
-	expect_match 'Raise ulimit -l to [0-9]+.*The most that fits is -m [0-9]+K' "$case_dir.error"
+	for says in 'rings of 8.00 MiB would pin .* may still be pinned' \
+		    'Raise ulimit -l to [0-9]+.*The most that fits is -m [0-9]+K'; do
+		expect_error "$says" "${UNPRIVILEGED[@]}" perf sched timehist live -m 8M -- touch ran
+	done
 	[ ! -e ran ] || fail "the command ran"
 }
 

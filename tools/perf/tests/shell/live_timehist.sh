@@ -28,6 +28,14 @@ test_rows_come_before_the_end_and_ctrl_c_adds_the_summary() {
 	expect_match 'Scheduling delay summary' rows
 }
 
+test_json_is_not_mixed_with_the_commands_output() {
+	need_tracepoints
+	"${LIVE[@]}" --format json -- echo chatter >rows 2>errors
+	expect_match '"echo"' rows
+	expect_no_match '^[^{]|[^}]$' rows
+	expect_match '^chatter$' errors
+}
+
 test_the_exit_status_is_the_commands() {
 	local status=0
 
@@ -175,7 +183,7 @@ test_missing_tracefs_is_named() {
 	need_command setpriv
 	unshare -m true 2>/dev/null || skip "cannot make a mount namespace"
 	expect_error 'mount -t tracefs' unshare -m sh -c '
-		awk "\$3 ~ /^(trace|debug)fs\$/ { print \$2 }" /proc/mounts | sort -r | xargs -rn1 umount -l
+		findmnt -rno TARGET -t tracefs,debugfs | sort -r | xargs -rn1 umount -l
 		exec setpriv --bounding-set -sys_admin "$@"' - "${RINGS[@]}"
 }
 

@@ -32,8 +32,7 @@ struct live_host {
 	struct live_scope		*scope;
 	/* Takes decoded events, from a stream's deliver(). */
 	struct sched_sink		*sink;
-	/* The CPUs that can ever be online, those that are plugged in, and the highest plus 1. */
-	struct perf_cpu_map		*cpus;
+	/* The CPUs that are plugged in, and one more than the highest that can ever be. */
 	struct perf_cpu_map		*present;
 	u32				nr_cpus;
 	/* Descriptors that a back end adds to this epoll set cause a drain. */
@@ -51,7 +50,7 @@ struct live_backend {
 	u64		ring_bytes;
 
 	/*
-	 * Optional. Called for each online CPU of @host->cpus before enable(), and
+	 * Optional. Called for each online CPU before enable(), and
 	 * later as CPUs come and go. add_cpu() returns -ENODEV if the CPU has gone
 	 * again. remove_cpu() follows a drain(@exact), and returns the time since
 	 * which the CPU has been out of sight.

@@ -10,7 +10,6 @@
 #include <internal/lib.h>
 #include <linux/capability.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include "util/cap.h"
 #include "util/event.h"
 #include "util/timehist/units.h"
@@ -110,7 +109,7 @@ void live_budget__init(struct live_budget *budget)
 		.ram_bytes = (u64)sysconf(_SC_PHYS_PAGES) * page_size,
 	};
 	if (!budget->unlimited)
-		proc__for_each_process(count_holder, budget);
+		proc__visit_processes(count_holder, budget);
 }
 
 static u64 live_budget__limit(const struct live_budget *budget)
@@ -179,9 +178,11 @@ static int live_budget__refuse(const struct live_budget *budget, const struct li
 int live_budget__plan(const struct live_budget *budget, struct live_ring_plan *plan,
 		      char *why, size_t why_size)
 {
-	/* The kernel never fills a ring to its last byte. */
-	u32 least_pages = roundup_pow_of_two(plan->record_bytes / page_size + 1);
+	u32 least_pages = 1;
 
+	/* The kernel never fills a ring to its last byte. */
+	while ((u64)least_pages * page_size <= plan->record_bytes)
+		least_pages *= 2;
 	if (plan->exact && plan->pages < least_pages) {
 		scnprintf(why, why_size,
 			  "a ring of %s cannot hold one record of up to %u bytes\nUse at least %s %lluK.",

@@ -28,7 +28,7 @@ static void __noreturn run_when_told(int socket, const char **argv)
 	_exit(127);
 }
 
-int live_command__hold(struct live_command *command, const char **argv)
+int live_command__hold(struct live_command *command, const char **argv, bool stdout_to_stderr)
 {
 	int sockets[2];
 	pid_t pid;
@@ -42,6 +42,8 @@ int live_command__hold(struct live_command *command, const char **argv)
 	err = -errno;
 	if (!pid) {
 		close(sockets[0]);
+		if (stdout_to_stderr)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
 		run_when_told(sockets[1], argv);
 	}
 	close(sockets[1]);

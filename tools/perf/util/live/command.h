@@ -20,7 +20,7 @@ struct live_command {
 };
 
 /* Forks a child that waits, so that it can be watched from its first instruction. */
-int live_command__hold(struct live_command *command, const char **argv);
+int live_command__hold(struct live_command *command, const char **argv, bool stdout_to_stderr);
 int live_command__release(struct live_command *command);
 /* Returns whether it has ended. */
 bool live_command__reap(struct live_command *command);

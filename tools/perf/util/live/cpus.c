@@ -29,23 +29,24 @@ static struct perf_cpu_map *read_cpu_list(const char *path)
 
 int live_cpus__init(struct live_cpus *cpus)
 {
+	struct perf_cpu_map *possible = read_cpu_list(CPU_DIR "/possible");
+
 	*cpus = (struct live_cpus) {
-		.possible = read_cpu_list(CPU_DIR "/possible"),
+		.nr = possible ? perf_cpu_map__max(possible).cpu + 1 : 0,
 		.present = read_cpu_list(CPU_DIR "/present"),
 		.seqnum_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC),
 	};
-	if (!cpus->possible || !cpus->present) {
+	perf_cpu_map__put(possible);
+	if (!cpus->nr || !cpus->present) {
 		pr_err("Cannot read the list of CPUs in " CPU_DIR ". Is sysfs mounted?\n");
 		return -ENOENT;
 	}
-	cpus->nr = perf_cpu_map__max(cpus->possible).cpu + 1;
 	cpus->stint = calloc(cpus->nr, sizeof(*cpus->stint));
 	return cpus->stint ? 0 : -ENOMEM;
 }
 
 void live_cpus__exit(struct live_cpus *cpus)
 {
-	perf_cpu_map__put(cpus->possible);
 	perf_cpu_map__put(cpus->present);
 	free(cpus->stint);
 	if (cpus->seqnum_fd >= 0)

@@ -12,7 +12,6 @@
 struct perf_cpu_map;
 
 struct live_cpus {
-	struct perf_cpu_map	*possible;
 	struct perf_cpu_map	*present;
 	u32			nr;
 	/* For each CPU: 0 while it is offline, and another number each time it is online. */

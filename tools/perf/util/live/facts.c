@@ -64,7 +64,7 @@ static int deliver_process(pid_t pid, void *arg)
 	if (facts->only && !live_scope__contains(facts->only, pid))
 		return 0;
 	facts->pid = pid;
-	facts->err = proc__for_each_thread(pid, deliver_thread, facts);
+	facts->err = proc__visit_threads(pid, deliver_thread, facts);
 	/* It fails too for a process that has gone or is closed to us, which is no error. */
 	if (!facts->err && facts->maps)
 		perf_event__synthesize_mmap_events(&facts->tool, &facts->record, pid, pid,
@@ -84,7 +84,7 @@ int live_facts__deliver(struct sched_sink *sink, const struct live_scope *only, 
 	facts->maps = maps;
 	facts->host.pid = HOST_KERNEL_ID;
 	facts->host.root_dir = (char *)"";
-	err = proc__for_each_process(deliver_process, facts);
+	err = proc__visit_processes(deliver_process, facts);
 	free(facts);
 	return err;
 }

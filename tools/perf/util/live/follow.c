@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <linux/kernel.h>
+#include <linux/perf_event.h>
 #include <linux/time64.h>
 #include "util/debug.h"
 #include "util/timehist/atomic-file.h"
@@ -219,6 +220,19 @@ static int follower__open_output(struct follower *follower)
 	return err;
 }
 
+/* Reading the kernel's symbols at the first stack would take longer than a busy ring lasts. */
+static void load_kernel_symbols(struct sched_source *source)
+{
+	u64 chain[] = { 2, PERF_CONTEXT_KERNEL, PERF_CONTEXT_MAX - 1 };
+	struct sched_event event = {
+		.curr = SCHED_ACTOR_UNKNOWN,
+		.task = SCHED_ACTOR_UNKNOWN,
+		.callchain = (struct ip_callchain *)chain,
+	};
+
+	sched_source__stack(source, &event, 1);
+}
+
 static int follower__run(struct follower *follower)
 {
 	int err;
@@ -229,6 +243,7 @@ static int follower__run(struct follower *follower)
 		return -EINVAL;
 	follower->report_sink = timehist_report__sink(follower->report);
 	follower__tell_capture(follower);
+	load_kernel_symbols(live_session__source(follower->session));
 
 	err = live_session__start(follower->session, &follower->sink);
 	/* The file is there to be watched as it grows. */

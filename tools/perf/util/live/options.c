@@ -4,7 +4,6 @@
 #include <strings.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include <subcmd/parse-options.h>
 #include "util/debug.h"
 #include "util/timehist/units.h"
@@ -46,7 +45,9 @@ int live_options__read_pages(struct live_options *options, const char *text)
 		       units__size(RING_MAX_BYTES).text);
 		return -ERANGE;
 	}
-	options->ring_pages = roundup_pow_of_two(pages);
+	options->ring_pages = 1;
+	while (options->ring_pages < pages)
+		options->ring_pages *= 2;
 	if (options->ring_pages != pages)
 		pr_info("Rounding each ring up to %u pages.\n", options->ring_pages);
 	return 0;

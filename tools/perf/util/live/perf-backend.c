@@ -354,6 +354,7 @@ static int perf_backend__init(struct perf_backend *perf)
 			.records = records,
 			.cpu = cpu,
 			.record_bytes = perf_events__record_bytes(perf->evlist),
+			.time_offset = perf_events__time_offset(perf->evlist),
 		};
 	}
 	err = perf_backend__make_rings(perf);

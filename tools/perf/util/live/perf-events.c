@@ -14,6 +14,7 @@
 #include "util/evsel.h"
 #include "util/util.h"
 #include "backend.h"
+#include "cgroups.h"
 #include "perf-events.h"
 #include "scope.h"
 #include "session.h"
@@ -37,9 +38,10 @@ void perf_events__ring_owner(struct perf_event_attr *attr)
 	};
 }
 
-static int probe(struct perf_event_attr *attr, pid_t pid, int cpu)
+/* @pid is 0 or -1. An event on a task slows every switch of the machine for a second after. */
+static int probe(struct perf_event_attr *attr, pid_t pid)
 {
-	int fd = sys_perf_event_open(attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = sys_perf_event_open(attr, pid, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return -errno;
@@ -48,21 +50,11 @@ static int probe(struct perf_event_attr *attr, pid_t pid, int cpu)
 }
 
 /* Linux counts an event's losses since 6.0, and samples cgroups if it was built to. */
-static bool kernel_has(u64 sample_type, u64 read_format)
+static void ask_if_known(struct perf_event_attr *attr, __u64 *field, u64 flag, pid_t pid)
 {
-	struct perf_event_attr attr;
-
-	perf_events__ring_owner(&attr);
-	attr.sample_type |= sample_type;
-	attr.read_format |= read_format;
-	return !probe(&attr, 0, -1);
-}
-
-static void set_common(struct perf_event_attr *attr)
-{
-	perf_events__ring_owner(attr);
-	if (kernel_has(0, PERF_FORMAT_LOST))
-		attr->read_format = PERF_FORMAT_LOST;
+	*field |= flag;
+	if (probe(attr, pid) == -EINVAL)
+		*field &= ~flag;
 }
 
 static void want_births_and_names(struct perf_event_attr *attr)
@@ -85,12 +77,9 @@ int perf_events__explain(struct live_host *host, int err, const char *what)
 	case -EMFILE:
 		return live_host__fail(host, err,
 			"out of file descriptors to trace %s\nRaise ulimit -n.", what);
-	case -ENOSYS:
-		return live_host__fail(host, err,
-			"perf_event_open() is not available\n"
-			"The kernel needs CONFIG_PERF_EVENTS, and a container must allow the call.");
 	default:
-		return live_host__fail(host, err, "cannot trace %s: %s", what, strerror(-err));
+		return live_host__fail(host, err, "cannot trace %s: perf_event_open(): %s", what,
+				       strerror(-err));
 	}
 }
 
@@ -163,15 +152,19 @@ int perf_events__add_tracepoints(struct evlist *evlist, struct live_host *host)
 	int err;
 
 	/* Without privilege tracefs is usually closed too, but opening it up would not help. */
-	set_common(&common);
-	err = probe(&common, -1, sched_getcpu());
+	perf_events__ring_owner(&common);
+	err = probe(&common, -1);
 	if (err && err != -ENODEV)
 		return perf_events__explain(host, err, "the whole machine");
 
+	ask_if_known(&common, &common.read_format, PERF_FORMAT_LOST, -1);
+	if (live_cgroups__are_sampled())
+		ask_if_known(&common, &common.sample_type, PERF_SAMPLE_CGROUP, -1);
 	common.exclude_kernel = 0;
 	common.sample_type |= PERF_SAMPLE_RAW;
-	if (kernel_has(PERF_SAMPLE_CGROUP, 0))
-		common.sample_type |= PERF_SAMPLE_CGROUP;
+	/* Looking up the ids is a tenth of what a sample costs the task that writes it. */
+	if (!in_namespace && !host->options->stacks)
+		common.sample_type &= ~PERF_SAMPLE_TID;
 	if (host->options->stacks) {
 		common.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		common.exclude_callchain_kernel = 1;
@@ -197,7 +190,8 @@ int perf_events__add_switch_records(struct evlist *evlist, struct live_host *hos
 	struct perf_event_attr attr;
 	struct evsel *evsel;
 
-	set_common(&attr);
+	perf_events__ring_owner(&attr);
+	ask_if_known(&attr, &attr.read_format, PERF_FORMAT_LOST, 0);
 	want_births_and_names(&attr);
 	attr.context_switch = 1;
 	attr.inherit = 1;
@@ -214,4 +208,11 @@ u32 perf_events__record_bytes(struct evlist *evlist)
 		return SAMPLE_BYTES;
 	/* A mapping's record, which is larger than the deepest stack unless the sysctl is raised. */
 	return SAMPLE_BYTES + max(PATH_MAX, (sysctl__max_stack() + 8) * (int)sizeof(u64));
+}
+
+u32 perf_events__time_offset(struct evlist *evlist)
+{
+	bool has_ids = evlist__first(evlist)->core.attr.sample_type & PERF_SAMPLE_TID;
+
+	return sizeof(struct perf_event_header) + has_ids * sizeof(u64);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The events that the perf back end opens. All have one sample_type, which begins
- * with TID and TIME and has no id: a ring tells the CPU, and a tracepoint its type.
+ * The events that the perf back end opens. All have one sample_type, as short as
+ * it can be: a ring tells the CPU, and a tracepoint its own type and its tasks.
  */
 #ifndef __PERF_LIVE_PERF_EVENTS_H
 #define __PERF_LIVE_PERF_EVENTS_H
@@ -19,6 +19,7 @@ int perf_events__explain(struct live_host *host, int err, const char *what);
 
 /* The largest record that @evlist can write. */
 u32 perf_events__record_bytes(struct evlist *evlist);
+u32 perf_events__time_offset(struct evlist *evlist);
 /* An event that records nothing, and can own a ring for those of @evlist. */
 void perf_events__ring_owner(struct perf_event_attr *attr);
 

@@ -11,9 +11,8 @@
 #include "perf-stream.h"
 #include "session.h"
 
-/* The header, the ids and the time: a sample begins with them, and the others end with the time. */
+/* The header, a word of ids or of payload, and the time. */
 #define LEAST_RECORD_BYTES	24
-#define SAMPLE_TIME_OFFSET	16
 /* What the kernel puts in front of the first record after a loss. */
 #define LOST_RECORD_BYTES	(sizeof(struct perf_record_lost) + 16)
 
@@ -93,12 +92,13 @@ static u64 word_at(const struct live_ring *ring, u64 position)
 	return *(const u64 *)live_ring__at(ring, position);
 }
 
-static __always_inline u64 time_at(const struct live_ring *ring, u64 position)
+static __always_inline u64 time_at(const struct perf_stream *stream, u64 position)
 {
+	const struct live_ring *ring = &stream->ring;
 	const struct perf_event_header *header = live_ring__at(ring, position);
 
 	if (header->type == PERF_RECORD_SAMPLE)
-		return word_at(ring, position + SAMPLE_TIME_OFFSET);
+		return word_at(ring, position + stream->time_offset);
 	return word_at(ring, position + header->size - sizeof(u64));
 }
 
@@ -107,7 +107,7 @@ static __always_inline int perf_stream__queue_record(struct perf_stream *stream,
 						     struct perf_event_header header)
 {
 	const struct live_ring *ring = &stream->ring;
-	u64 time_ns = time_at(ring, position);
+	u64 time_ns = time_at(stream, position);
 	void *copy;
 	int err;
 
@@ -116,7 +116,7 @@ static __always_inline int perf_stream__queue_record(struct perf_stream *stream,
 						   offsetof(struct perf_record_lost, lost));
 		/* It is written together with the next record, and may be stamped after it. */
 		return perf_stream__lost(stream, queue, stream->lost_in_records,
-					 min(time_ns, time_at(ring, position + header.size)));
+					 min(time_ns, time_at(stream, position + header.size)));
 	}
 	stream->newest_ns = time_ns;
 	err = live_queue__reserve(queue, &stream->records, time_ns, header.size, &copy);

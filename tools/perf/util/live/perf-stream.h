@@ -23,6 +23,8 @@ struct perf_stream {
 	u32			cpu;
 	/* The largest record that the ring may be sent. */
 	u32			record_bytes;
+	/* Where a sample has its time. Other records end with it. */
+	u32			time_offset;
 	/* The events that write to the ring. The first one owns it. */
 	int			*fds;
 	size_t			nr_fds;
@@ -42,7 +44,6 @@ void perf_stream__close(struct perf_stream *stream);
 
 struct sched_event perf_stream__loss(const struct perf_stream *stream, u64 count, u64 time_ns);
 
-/* Records must have the sample_type of perf-events.h. */
 int perf_stream__drain(struct perf_stream *stream, struct live_queue *queue);
 
 #endif /* __PERF_LIVE_PERF_STREAM_H */

@@ -14,7 +14,7 @@
 /* /proc gives priorities less this, MAX_RT_PRIO. */
 #define PROC_PRIO_OFFSET	100
 
-static int for_each_id(const char *path, proc_visit_t visit, void *arg)
+static int visit_ids(const char *path, proc_visit_t visit, void *arg)
 {
 	DIR *dir = opendir(path);
 	struct dirent *entry;
@@ -32,17 +32,17 @@ static int for_each_id(const char *path, proc_visit_t visit, void *arg)
 	return err;
 }
 
-int proc__for_each_process(proc_visit_t visit, void *arg)
+int proc__visit_processes(proc_visit_t visit, void *arg)
 {
-	return for_each_id("/proc", visit, arg);
+	return visit_ids("/proc", visit, arg);
 }
 
-int proc__for_each_thread(pid_t pid, proc_visit_t visit, void *arg)
+int proc__visit_threads(pid_t pid, proc_visit_t visit, void *arg)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return for_each_id(path, visit, arg);
+	return visit_ids(path, visit, arg);
 }
 
 bool proc_stat__parse(struct proc_stat *stat, const char *line)

@@ -18,8 +18,8 @@ struct proc_stat {
 /* Returning other than 0 ends the walk, with that result. */
 typedef int (*proc_visit_t)(pid_t id, void *arg);
 
-int proc__for_each_process(proc_visit_t visit, void *arg);
-int proc__for_each_thread(pid_t pid, proc_visit_t visit, void *arg);
+int proc__visit_processes(proc_visit_t visit, void *arg);
+int proc__visit_threads(pid_t pid, proc_visit_t visit, void *arg);
 
 bool proc_stat__parse(struct proc_stat *stat, const char *line);
 bool proc_stat__read(struct proc_stat *stat, pid_t pid, pid_t tid);

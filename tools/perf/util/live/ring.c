@@ -56,11 +56,3 @@ void live_ring__release(struct live_ring *ring, u64 position)
 	/* Releases; pairs with the control dependency on data_tail in __perf_output_begin(). */
 	ring_buffer_write_tail(ring->control, position);
 }
-
-void live_ring__take(struct live_ring *ring, void *to, size_t size_bytes)
-{
-	u64 tail = live_ring__tail(ring);
-
-	live_ring__copy(ring, tail, to, size_bytes);
-	live_ring__release(ring, tail + size_bytes);
-}

@@ -30,13 +30,8 @@ void live_ring__unmap(struct live_ring *ring);
 
 /* The bytes waiting, which are whole records. */
 size_t live_ring__pending(const struct live_ring *ring);
-/* Moves the oldest @size_bytes, no more than are pending, to @to. */
-void live_ring__take(struct live_ring *ring, void *to, size_t size_bytes);
 
-/*
- * The same in steps, for a reader that copies record by record. Positions count
- * bytes since the ring was made. Release once for all: it is a shared cache line.
- */
+/* Positions count the bytes since the ring was made. */
 static inline u64 live_ring__tail(const struct live_ring *ring)
 {
 	return ring->control->data_tail;
@@ -61,6 +56,7 @@ static inline void live_ring__copy(const struct live_ring *ring, u64 position, v
 	memcpy((u8 *)to + before_wrap, ring->data, size_bytes - before_wrap);
 }
 
+/* Gives back all before @position. Do it once for many records: it is a shared cache line. */
 void live_ring__release(struct live_ring *ring, u64 position);
 
 #endif /* __PERF_LIVE_RING_H */

@@ -174,7 +174,7 @@ static int process_table__descend(struct process_table *table, proc_visit_t visi
 				continue;
 			tid_set__put(&table->in_tree, process->pid, true);
 			grew = true;
-			err = proc__for_each_thread(process->pid, visit, arg);
+			err = proc__visit_threads(process->pid, visit, arg);
 			if (err)
 				return err;
 		}
@@ -198,9 +198,9 @@ int live_scope__walk(struct live_scope *scope, proc_visit_t visit, void *arg)
 		if (root__ended(&scope->roots[i]))
 			continue;
 		tid_set__put(&table->in_tree, scope->roots[i].pid, true);
-		err = proc__for_each_thread(scope->roots[i].pid, visit, arg);
+		err = proc__visit_threads(scope->roots[i].pid, visit, arg);
 	}
-	err = err ?: proc__for_each_process(process_table__add, table);
+	err = err ?: proc__visit_processes(process_table__add, table);
 	err = err ?: process_table__descend(table, visit, arg);
 	free(table->processes);
 	free(table);

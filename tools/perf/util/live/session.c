@@ -375,7 +375,7 @@ static int live_session__open_scope(struct live_session *session)
 		err = live_scope__add_roots(host->scope, options->pids, host->epoll_fd);
 	if (err || !options->command)
 		return err;
-	return live_command__hold(&session->command, options->command) ?:
+	return live_command__hold(&session->command, options->command, options->stdout_taken) ?:
 	       live_scope__add_root(host->scope, session->command.pid, host->epoll_fd);
 }
 
@@ -389,14 +389,14 @@ static int live_session__open_backend(struct live_session *session)
 	host->budget = &session->budget;
 	host->queue = &session->queue;
 	host->sink = &session->inlet.sink;
-	host->cpus = session->cpus.possible;
 	host->present = session->cpus.present;
 	host->nr_cpus = session->cpus.nr;
 	err = live_backend__choose(host, &session->backend, &session->reason);
 	if (err)
 		return err;
 	if (session->options.cgroup && !(session->backend->features & SCHED_FEATURE__CGROUPS)) {
-		pr_err("Cannot watch a cgroup: this kernel's events do not tell a task's cgroup.\n");
+		pr_err("Cannot watch a cgroup: this kernel's events do not tell a task's cgroup.\n"
+		       "Perf rings need a controller enabled in the root's cgroup.subtree_control.\n");
 		return -EOPNOTSUPP;
 	}
 	if (session->backend->features & SCHED_FEATURE__STACKS) {

@@ -52,6 +52,8 @@ struct live_options {
 	const char		*pids;		/* "12,34" */
 	const char		*cgroup;	/* below the cgroup2 mount, or a full path */
 	const char		**command;	/* ends with NULL */
+	/* Standard output is for data alone: the command gets standard error in its place. */
+	bool			stdout_taken;
 };
 
 static inline bool live_options__have_scope(const struct live_options *options)

@@ -54,6 +54,14 @@ static u64 count_lines(const char *data, size_t size)
 	return lines;
 }
 
+/* Others may write to the same terminal or pipe, and should not land inside a line. */
+static size_t whole_lines(const char *data, size_t size)
+{
+	const char *last = memrchr(data, '\n', size);
+
+	return last ? (size_t)(last + 1 - data) : size;
+}
+
 static int buffer__append(struct buffer *buffer, const void *data, size_t size)
 {
 	if (buffer->used + size > buffer->capacity) {
@@ -123,9 +131,9 @@ static size_t live_spool__next_step(struct live_spool *spool, size_t done)
 		spool->waiting = spent;
 		spool->left = 0;
 	}
-	size = min_t(size_t, spool->leaving.used - spool->left, WRITE_STEP);
+	size = spool->leaving.used - spool->left;
 	mutex_unlock(&spool->lock);
-	return size;
+	return size > WRITE_STEP ? whole_lines(spool->leaving.data + spool->left, WRITE_STEP) : size;
 }
 
 static void *live_spool__write_all(void *arg)

@@ -10,13 +10,12 @@
 #include <time.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <linux/compiler.h>
 #include <linux/time64.h>
 #include "tests/tests.h"
 #include "util/live/session.h"
 #include "util/timehist/units.h"
 
-static __attribute__((__noinline__)) void nap_until(u64 time_ns)
+static void nap_until(u64 time_ns)
 {
 	struct timespec until = { time_ns / NSEC_PER_SEC, time_ns % NSEC_PER_SEC };
 
