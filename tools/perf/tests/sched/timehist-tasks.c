@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/time64.h>
+#include "util/timehist/cgroup-paths.h"
 #include "util/timehist/tasks.h"
 #include "lib/check.h"
 
@@ -89,10 +90,29 @@ static int check_reaping(struct sched_tasks *tasks)
 	return TEST_OK;
 }
 
+static int check_cgroups(struct sched_tasks *tasks)
+{
+	struct cgroup_paths *paths = cgroup_paths__new();
+	u32 nr_kept = 0;
+
+	CHECK(paths);
+	apply(tasks, SCHED_EVENT__TASK, -1, 5, NULL)->cgroup = 1;
+	for (u64 id = 1; id <= 10000; id++) {
+		cgroup_paths__prune(paths, tasks);
+		CHECK_EQUAL(cgroup_paths__set(paths, id, id == 1 ? "/used" : "/gone"), 0);
+	}
+	for (u64 id = 1; id <= 10000; id++)
+		nr_kept += !!cgroup_paths__get(paths, id);
+	CHECK(nr_kept <= 2049 && cgroup_paths__get(paths, 10000 - 1024));
+	CHECK_STRING(cgroup_paths__get(paths, 1), "/used");
+	cgroup_paths__delete(paths);
+	return TEST_OK;
+}
+
 static int test__table(struct test_suite *t __maybe_unused, int subtest)
 {
 	static int (* const checks[])(struct sched_tasks *) = {
-		check_names, check_lives, check_reaping,
+		check_names, check_lives, check_reaping, check_cgroups,
 	};
 	struct sched_tasks tasks;
 	int result;
@@ -107,6 +127,7 @@ static struct test_case cases[] = {
 	TEST_CASE("Names follow the events, but a worker keeps its workqueue", table),
 	TEST_CASE("Each life of a tid is a task", table),
 	TEST_CASE("Dead tasks are reaped, and in time those whose death was missed", table),
+	TEST_CASE("Old paths of cgroups go, unless a task is there", table),
 	{ .name = NULL, }
 };
 

@@ -19,8 +19,8 @@
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
+#include "cgroup-paths.h"
 #include "engine-cpu.h"
-#include "id-map.h"
 
 /* A wakeup names the sleeper's old CPU, offline or not, and moves it within this time. */
 #define WAKEUP_PLACEMENT_NS	NSEC_PER_MSEC
@@ -268,23 +268,17 @@ static void engine__exec(struct sched_engine *engine, struct engine_cpu *cpu,
 
 static int engine__name_cgroup(struct sched_engine *engine, const struct sched_event *event)
 {
-	char *path = strdup(event->cgroup_path), *old = NULL;
-
-	if (!path || hashmap__set(engine->cgroups, (long)event->cgroup, path, NULL, &old)) {
-		free(path);
-		pr_err("Not enough memory for the names of cgroups.\n");
-		return -ENOMEM;
-	}
-	free(old);
-	return 0;
+	if (engine->flags & SCHED_ENGINE__FORGET)
+		cgroup_paths__prune(engine->cgroups, &engine->tasks);
+	if (!cgroup_paths__set(engine->cgroups, event->cgroup, event->cgroup_path))
+		return 0;
+	pr_err("Not enough memory for the names of cgroups.\n");
+	return -ENOMEM;
 }
 
 const char *sched_engine__cgroup_path(const struct sched_engine *engine, u64 cgroup)
 {
-	char *path = NULL;
-
-	hashmap__find(engine->cgroups, (long)cgroup, &path);
-	return path;
+	return cgroup_paths__get(engine->cgroups, cgroup);
 }
 
 /* Any event that runs in a task's context can show who holds the CPU. */
@@ -522,27 +516,19 @@ int sched_engine__init(struct sched_engine *engine, u32 flags)
 		.start_ns = SCHED_UNKNOWN_NS,
 		.flags = flags,
 		.features = SCHED_FEATURE__ALL_TASKS,
-		.cgroups = malloc(sizeof(*engine->cgroups)),
+		.cgroups = cgroup_paths__new(),
 	};
 	if (!engine->cgroups) {
 		pr_err("Not enough memory to follow tasks.\n");
 		return -ENOMEM;
 	}
-	id_map__init(engine->cgroups);
 	return sched_tasks__init(&engine->tasks, sizeof(struct engine_task), engine__release);
 }
 
 void sched_engine__exit(struct sched_engine *engine)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
 	sched_tasks__exit(&engine->tasks);
 	zfree(&engine->cpus);
-	if (!engine->cgroups)
-		return;
-	hashmap__for_each_entry(engine->cgroups, entry, bucket)
-		free(entry->pvalue);
-	hashmap__clear(engine->cgroups);
-	zfree(&engine->cgroups);
+	cgroup_paths__delete(engine->cgroups);
+	engine->cgroups = NULL;
 }

@@ -191,6 +191,7 @@ enum sched_engine_flags {
 	SCHED_ENGINE__FORGET	= 1 << 0,
 };
 
+struct cgroup_paths;
 struct engine_cpu;
 
 struct sched_engine {
@@ -215,7 +216,7 @@ struct sched_engine {
 	u64			trusted_ns;
 	struct engine_cpu	*cpus;
 	struct sched_observer	*observers;
-	struct hashmap		*cgroups;
+	struct cgroup_paths	*cgroups;
 };
 
 int sched_engine__init(struct sched_engine *engine, u32 flags);
@@ -247,7 +248,7 @@ enum sched_task_state sched_engine__state(const struct sched_engine *engine,
 /* Fills in the open run on @cpu, up to now. False if it is unknown who is there. */
 bool sched_engine__running(const struct sched_engine *engine, u32 cpu, struct sched_run *run);
 
-/* NULL if no event has told. */
+/* NULL if no event has told. With FORGET, valid only until the next event. */
 const char *sched_engine__cgroup_path(const struct sched_engine *engine, u64 cgroup);
 
 #endif /* __PERF_TIMEHIST_ENGINE_H */
