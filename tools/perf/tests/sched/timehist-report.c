@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a report does for live mode: intervals, cgroups, and tasks without end. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <linux/kernel.h>
 #include <linux/time64.h>
 #include "util/timehist/report.h"
 #include "lib/check.h"

@@ -72,6 +72,18 @@ test_time_cuts_runs_and_not_delays() {
 100.018000 [0001] worker[11/10] 4.000 3.000 2.000"
 }
 
+test_time_outside_the_recording() {
+	plain_story
+	expect_equal rows "$(rows --time 1,2 2>warnings)" ""
+	expect_match "outside the events, .* to 100.021000" warnings
+}
+
+test_wall_clock_needs_a_mapping() {
+	need_tracepoints
+	perf record -a -e sched:sched_switch true >/dev/null 2>&1
+	expect_error "no wall-clock time" perf sched timehist --time 12:00,
+}
+
 test_wall_clock() {
 	local want span
 
@@ -192,6 +204,7 @@ test_bad_options() {
 	expect_error "no format 'xml'" perf sched timehist --format xml
 	expect_error "Invalid --pid 'nginx'" perf sched timehist -p nginx
 	expect_error "Invalid --cpu '3-1'" perf sched timehist -C 3-1
+	expect_error "none of the CPUs" perf sched timehist -C 7
 	expect_error "Invalid --prio '140'" perf sched timehist --prio 140
 	expect_error "ends before it starts" perf sched timehist --time 2,1
 	expect_error "Invalid time" perf sched timehist --time 25:00,

@@ -124,6 +124,18 @@ bool timehist_filter__task(const struct timehist_filter *filter, const struct sc
 	return !filter->comms;
 }
 
+int timehist_filter__check_cpus(const struct timehist_filter *filter, u32 nr_cpus)
+{
+	for (u32 i = 0; i < filter->cpus.nr; i++) {
+		if ((u32)filter->cpus.ranges[i].first < nr_cpus)
+			return 0;
+	}
+	if (!filter->cpus.nr || !nr_cpus)
+		return 0;
+	pr_err("--cpu selects none of the CPUs, which are 0 to %u.\n", nr_cpus - 1);
+	return -EINVAL;
+}
+
 /* Reads ".123" at @text, if it is there. */
 static const char *read_fraction(const char *text, u64 *fraction_ns)
 {
@@ -194,11 +206,11 @@ static int parse_moment(const char *text, const struct sched_source_info *info, 
 		return 0;
 	if (!strchr(text, ':'))
 		return isdigit(*text) && !parse_nsec_time(text, time_ns) ? 0 : -EINVAL;
+	if (!info->wall_ns)
+		return -ENOTSUP;
 	if (!parse_wall_time(text, info->start_ns ? info->start_ns + offset_ns : info->wall_ns,
 			     &wall_ns))
 		return -EINVAL;
-	if (!info->wall_ns)
-		return -ENOTSUP;
 	/* A moment before the boot is before every event; 0 would mean no limit. */
 	*time_ns = max_t(s64, (wall_ns - offset_ns), 1);
 	return 0;

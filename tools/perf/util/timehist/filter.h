@@ -37,6 +37,9 @@ void timehist_filter__exit(struct timehist_filter *filter);
 int timehist_filter__set_time(struct timehist_filter *filter, const char *text,
 			      const struct sched_source_info *info);
 
+/* Fails if -C selects none of a source's CPUs; @nr_cpus is 0 if it does not know them. */
+int timehist_filter__check_cpus(const struct timehist_filter *filter, u32 nr_cpus);
+
 /* By -p, -t and --comm. The answer holds until the task's version changes. */
 bool timehist_filter__task(const struct timehist_filter *filter, const struct sched_task *task);
 

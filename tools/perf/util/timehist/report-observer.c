@@ -341,7 +341,8 @@ static int report__begin(struct sched_observer *observer, struct sched_source *s
 {
 	struct timehist_report *report = report_of(observer);
 	const struct timehist_options *options = report->options;
-	int err = timehist_filter__set_time(&report->filter, options->time, &source->info);
+	int err = timehist_filter__set_time(&report->filter, options->time, &source->info) ?:
+		  timehist_filter__check_cpus(&report->filter, source->info.nr_cpus);
 
 	if (err)
 		return err;

@@ -2,6 +2,7 @@
 /* The life of a report: its parts, its summaries and its end. */
 #include <stdlib.h>
 #include <linux/zalloc.h>
+#include "util/time-utils.h"
 #include "report.h"
 #include "report-observer.h"
 #include "tree.h"
@@ -93,6 +94,19 @@ static void report__warn_unknown(struct timehist_report *report)
 	}
 }
 
+static void report__warn_outside(const struct timehist_report *report)
+{
+	const struct sched_engine *engine = &report->engine;
+	char first[32], last[32];
+
+	if (engine->start_ns == SCHED_UNKNOWN_NS ||
+	    (report->filter.start_ns <= engine->now_ns && report->filter.end_ns >= engine->start_ns))
+		return;
+	timestamp__scnprintf_usec(engine->start_ns, first, sizeof(first));
+	timestamp__scnprintf_usec(engine->now_ns, last, sizeof(last));
+	pr_warning("Warning: --time is outside the events, which run from %s to %s.\n", first, last);
+}
+
 int timehist_report__finish(struct timehist_report *report)
 {
 	struct timehist_view *view = report->view;
@@ -109,8 +123,10 @@ int timehist_report__finish(struct timehist_report *report)
 	if (!err && view->finish)
 		err = view->finish(view);
 	err = output__flush(report->env.out) ?: err;
-	if (!err && !report->options->endless)
+	if (!err && !report->options->endless) {
 		report__warn_unknown(report);
+		report__warn_outside(report);
+	}
 	return err;
 }
 
