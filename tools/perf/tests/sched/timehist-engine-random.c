@@ -8,7 +8,7 @@
 #include "lib/random.h"
 #include "lib/synth.h"
 
-#define NR_CPUS		6
+#define TRIAL_CPUS	6
 #define NR_SEEDS	20
 
 struct witness {
@@ -17,7 +17,7 @@ struct witness {
 	/* Of the latest run: its wait, delay and length. */
 	u64			lengths[3];
 	/* How far each CPU is accounted for, and how often the next span did not start there. */
-	u64			until_ns[NR_CPUS];
+	u64			until_ns[TRIAL_CPUS];
 	u32			nr_seams;
 };
 
@@ -90,7 +90,7 @@ static int trial__event(struct sched_sink *sink, const struct sched_event *event
 	if (trial->to_drop) {
 		lost.lost.count = 1;
 		if (!--trial->to_drop) {
-			for (; lost.cpu < NR_CPUS; lost.cpu++)
+			for (; lost.cpu < TRIAL_CPUS; lost.cpu++)
 				err = err ?: witness__take(&trial->lossy, &lost);
 		}
 		return err;
@@ -112,7 +112,7 @@ static int trial__event(struct sched_sink *sink, const struct sched_event *event
 static int check_trial(u32 seed)
 {
 	const struct synth_options options = {
-		.seed = seed, .nr_cpus = NR_CPUS, .nr_tasks = 4 + 3 * seed, .nr_events = 20000,
+		.seed = seed, .nr_cpus = TRIAL_CPUS, .nr_tasks = 4 + 3 * seed, .nr_events = 20000,
 		.churn = true, .running = seed % 2,
 	};
 	struct trial trial = { .sink.event = trial__event, .random = random__new(seed) };
@@ -130,10 +130,10 @@ static int check_trial(u32 seed)
 	CHECK_EQUAL(trial.nr_wrong, 0);
 	CHECK(trial.nr_unknown > 0 && trial.nr_known > 4 * trial.nr_unknown);
 	CHECK_EQUAL(trial.whole.nr_seams, 0);
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < TRIAL_CPUS; cpu++)
 		CHECK(!trial.whole.until_ns[cpu] ||
 		      trial.whole.until_ns[cpu] == trial.whole.engine.now_ns);
-	CHECK(trial.most_tasks <= 2 * (options.nr_tasks + NR_CPUS));
+	CHECK(trial.most_tasks <= 2 * (options.nr_tasks + TRIAL_CPUS));
 	return TEST_OK;
 }
 

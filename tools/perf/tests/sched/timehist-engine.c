@@ -115,94 +115,94 @@ static int test__##name(struct test_suite *t __maybe_unused, int subtest __maybe
 #define FIRST "[wait ? delay ? run ? ]"
 
 DIARY(sleep, 7, FIRST "[wait 13 delay 3 by 8 run 2 ]",
-      SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), SWITCH(23, 0, 8, 'S', 7),
-      SWITCH(25, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), SWITCH(23, 0, 8, 'S', 7),
+	SWITCH(25, 0, 7, 'S', 0))
 
 DIARY(preemption, 7, FIRST "[wait 13 delay 13 run 2 ][runnable since 25 ]",
-      SWITCH(10, 0, 7, 'R', 8), WAKE(20, 0, 8, 7, 0), SWITCH(23, 0, 8, 'S', 7),
-      SWITCH(25, 0, 7, 'R', 8))
+	SWITCH(10, 0, 7, 'R', 8), WAKE(20, 0, 8, 7, 0), SWITCH(23, 0, 8, 'S', 7),
+	SWITCH(25, 0, 7, 'R', 8))
 
 DIARY(idle, 0, FIRST "[wait 5 delay ? run 8 ]",
-      SWITCH(10, 0, 0, 'R', 7), SWITCH(15, 0, 7, 'S', 0), SWITCH(23, 0, 0, 'R', 7))
+	SWITCH(10, 0, 0, 'R', 7), SWITCH(15, 0, 7, 'S', 0), SWITCH(23, 0, 0, 'R', 7))
 
 DIARY(interrupt, 7, FIRST "[wait 13 delay 3 by -1 run 2 ]",
-      SWITCH(10, 0, 7, 'D', 8),
-      EVENT(20, 0, WAKEUP, 8, 7, .context = SCHED_CONTEXT__HARDIRQ),
-      SWITCH(23, 0, 8, 'S', 7), SWITCH(25, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'D', 8),
+	EVENT(20, 0, WAKEUP, 8, 7, .context = SCHED_CONTEXT__HARDIRQ),
+	SWITCH(23, 0, 8, 'S', 7), SWITCH(25, 0, 7, 'S', 0))
 
 DIARY(early_wakeup, 7, "[wait ? delay ? run 9 ][wait 4 delay 4 by 8 run 1 ][wait 5 delay ? run 1 ]",
-      SWITCH(1, 0, 0, 'R', 7), WAKE(9, 1, 8, 7, 0), SWITCH(10, 0, 7, 'S', 0),
-      SWITCH(14, 0, 0, 'R', 7), SWITCH(15, 0, 7, 'S', 0), SWITCH(20, 0, 0, 'R', 7),
-      SWITCH(21, 0, 7, 'S', 0))
+	SWITCH(1, 0, 0, 'R', 7), WAKE(9, 1, 8, 7, 0), SWITCH(10, 0, 7, 'S', 0),
+	SWITCH(14, 0, 0, 'R', 7), SWITCH(15, 0, 7, 'S', 0), SWITCH(20, 0, 0, 'R', 7),
+	SWITCH(21, 0, 7, 'S', 0))
 
 DIARY(stale_wakeup, 7, "[wait ? delay ? run 9 ][wait 40 delay 1 by 9 run 1 ]",
-      SWITCH(1, 0, 0, 'R', 7), WAKE(2, 1, 8, 7, 0), SWITCH(10, 0, 7, 'S', 0),
-      WAKE(49, 2, 9, 7, 0), SWITCH(50, 0, 0, 'R', 7), SWITCH(51, 0, 7, 'S', 0))
+	SWITCH(1, 0, 0, 'R', 7), WAKE(2, 1, 8, 7, 0), SWITCH(10, 0, 7, 'S', 0),
+	WAKE(49, 2, 9, 7, 0), SWITCH(50, 0, 0, 'R', 7), SWITCH(51, 0, 7, 'S', 0))
 
 DIARY(echo, 7, FIRST "[wait 13 delay 3 by 8 run 2 ]",
-      SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), WAKE(20, 1, 9, 7, 0),
-      SWITCH(23, 0, 8, 'S', 7), SWITCH(25, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), WAKE(20, 1, 9, 7, 0),
+	SWITCH(23, 0, 8, 'S', 7), SWITCH(25, 0, 7, 'S', 0))
 
 DIARY(served_unseen, 7, "[wait ? delay 1 by 8 run 2 ]",
-      WAKE(1, 0, 8, 7, 1), WAKE(90, 0, 8, 7, 1), SWITCH(91, 1, 0, 'R', 7),
-      SWITCH(93, 1, 7, 'S', 0))
+	WAKE(1, 0, 8, 7, 1), WAKE(90, 0, 8, 7, 1), SWITCH(91, 1, 0, 'R', 7),
+	SWITCH(93, 1, 7, 'S', 0))
 
 DIARY(before_its_cpu, 7, "",
-      WAKE(1, 0, 8, 7, 1), SWITCH(5, 1, 0, 'R', 9), SWITCH(90, 1, 9, 'S', 0))
+	WAKE(1, 0, 8, 7, 1), SWITCH(5, 1, 0, 'R', 9), SWITCH(90, 1, 9, 'S', 0))
 
 DIARY(migration, 7, FIRST "[wait 20 delay 10 pre 7 by 8 run 1 ]",
-      SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), MOVE(22, 1, 9, 7, 0, 1),
-      MOVE(27, 2, 0, 7, 1, 2), SWITCH(30, 2, 0, 'R', 7), SWITCH(31, 2, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'S', 8), WAKE(20, 0, 8, 7, 0), MOVE(22, 1, 9, 7, 0, 1),
+	MOVE(27, 2, 0, 7, 1, 2), SWITCH(30, 2, 0, 'R', 7), SWITCH(31, 2, 7, 'S', 0))
 
 DIARY(lost_run, 7, "[cpu 0 from 12 to 70 events lost]" FIRST,
-      SWITCH(10, 0, 0, 'R', 7), WAKE(12, 0, 7, 8, 1), LOST(70, 0, 5), SWITCH(71, 0, 7, 'S', 0))
+	SWITCH(10, 0, 0, 'R', 7), WAKE(12, 0, 7, 8, 1), LOST(70, 0, 5), SWITCH(71, 0, 7, 'S', 0))
 
 DIARY(lost_wait, 7, FIRST "[cpu 0 from 12 to 70 events lost][wait ? delay 2 by 0 run 1 ]",
-      SWITCH(10, 0, 7, 'S', 0), WAKE(12, 0, 0, 7, 0), LOST(70, 0, 5), WAKE(70, 0, 0, 7, 0),
-      SWITCH(72, 0, 0, 'R', 7), SWITCH(73, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'S', 0), WAKE(12, 0, 0, 7, 0), LOST(70, 0, 5), WAKE(70, 0, 0, 7, 0),
+	SWITCH(72, 0, 0, 'R', 7), SWITCH(73, 0, 7, 'S', 0))
 
 DIARY(lost_elsewhere, 7, FIRST "[cpu 1 from 10 to 70 events lost][wait 72 delay 2 by 0 run 1 ]",
-      SWITCH(10, 0, 7, 'S', 0), LOST(70, 1, 5), WAKE(80, 0, 0, 7, 0), SWITCH(82, 0, 0, 'R', 7),
-      SWITCH(83, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'S', 0), LOST(70, 1, 5), WAKE(80, 0, 0, 7, 0), SWITCH(82, 0, 0, 'R', 7),
+	SWITCH(83, 0, 7, 'S', 0))
 
 DIARY(lost_unreported, 7, "[cpu 1 from 1 to 2 events lost]" FIRST "[wait ? delay ? run 1 ]",
-      SWITCH(1, 0, 0, 'R', 0), LOST(2, 1, 5), SWITCH(10, 1, 7, 'R', 8), SWITCH(50, 0, 0, 'R', 7),
-      SWITCH(51, 0, 7, 'S', 0))
+	SWITCH(1, 0, 0, 'R', 0), LOST(2, 1, 5), SWITCH(10, 1, 7, 'R', 8), SWITCH(50, 0, 0, 'R', 7),
+	SWITCH(51, 0, 7, 'S', 0))
 
 DIARY(recorder_down, 7, FIRST "[cpu 0 from 20 to 60 recorder not running][wait ? delay ? run 1 ]",
-      SWITCH(10, 0, 7, 'R', 8), EVENT(20, 0, CPU_OFF, -1, -1, .off = { SCHED_OFF__RECORDER_DOWN }),
-      EVENT(60, 0, CPU_ON, -1, -1), SWITCH(61, 0, 8, 'S', 7), SWITCH(62, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'R', 8), EVENT(20, 0, CPU_OFF, -1, -1, .off = { SCHED_OFF__RECORDER_DOWN }),
+	EVENT(60, 0, CPU_ON, -1, -1), SWITCH(61, 0, 8, 'S', 7), SWITCH(62, 0, 7, 'S', 0))
 
 DIARY(missing_switch, 7, "[cpu 0 from 10 to 30 switches not recorded]" FIRST,
-      SWITCH(10, 0, 0, 'R', 8), SWITCH(30, 0, 7, 'S', 0))
+	SWITCH(10, 0, 0, 'R', 8), SWITCH(30, 0, 7, 'S', 0))
 
-DIARY(one_sided, 7, "[wait ? delay ? run 2 ][cpu 0 from 12 to 20 switches not recorded]"
-      "[wait 8 delay 8 run 5 ]",
-      SWITCH(10, 0, -1, 0, 7), SWITCH(12, 0, 7, 'R', -1), SWITCH(20, 0, -1, 0, 7),
-      SWITCH(25, 0, 7, 'S', -1))
+DIARY(one_sided, 7,
+	"[wait ? delay ? run 2 ][cpu 0 from 12 to 20 switches not recorded][wait 8 delay 8 run 5 ]",
+	SWITCH(10, 0, -1, 0, 7), SWITCH(12, 0, 7, 'R', -1), SWITCH(20, 0, -1, 0, 7),
+	SWITCH(25, 0, 7, 'S', -1))
 
 static const char hotplug_thread[SCHED_COMM_LEN] = "cpuhp/1";
 
 DIARY(unplugged, 7, FIRST "[wait ? delay ? run 2 ][cpu 1 from 5 to 92 no events after going offline]",
-      { .type = SCHED_EVENT__TASK, .task = { 9, 9, 120, hotplug_thread } },
-      SWITCH(5, 1, 0, 'R', 9), SWITCH(10, 0, 7, 'R', 8), MOVE(11, 0, 8, 7, 0, 1),
-      SWITCH(90, 0, 8, 'S', 7), SWITCH(92, 0, 7, 'S', 0))
+	{ .type = SCHED_EVENT__TASK, .task = { 9, 9, 120, hotplug_thread } },
+	SWITCH(5, 1, 0, 'R', 9), SWITCH(10, 0, 7, 'R', 8), MOVE(11, 0, 8, 7, 0, 1),
+	SWITCH(90, 0, 8, 'S', 7), SWITCH(92, 0, 7, 'S', 0))
 
 DIARY(reused_pid, 7, FIRST "[wait ? delay 1 by 8 run 2 ]",
-      SWITCH(10, 0, 7, 'X', 8), EVENT(50, 0, FORK, 8, 7), EVENT(50, 0, FORK, 8, 7),
-      EVENT(51, 0, WAKEUP_NEW, 8, 7), SWITCH(52, 0, 8, 'S', 7), SWITCH(54, 0, 7, 'S', 0))
+	SWITCH(10, 0, 7, 'X', 8), EVENT(50, 0, FORK, 8, 7), EVENT(50, 0, FORK, 8, 7),
+	EVENT(51, 0, WAKEUP_NEW, 8, 7), SWITCH(52, 0, 8, 'S', 7), SWITCH(54, 0, 7, 'S', 0))
 
 DIARY(thread_execs, 7, FIRST "[wait ? delay ? run 5 ]",
-      { .type = SCHED_EVENT__TASK, .task = { 8, 7, 120, NULL } },
-      SWITCH(10, 0, 7, 'Z', 8), EVENT(12, 0, RENAME, -1, 7, .rename = { true }),
-      SWITCH(15, 0, 7, 'S', 0))
+	{ .type = SCHED_EVENT__TASK, .task = { 8, 7, 120, NULL } },
+	SWITCH(10, 0, 7, 'Z', 8), EVENT(12, 0, RENAME, -1, 7, .rename = { true }),
+	SWITCH(15, 0, 7, 'S', 0))
 
 DIARY(skewed_clocks, 7, "[wait ? delay ? run 11 ][wait ? delay ? run 9 ]",
-      SWITCH(1, 0, 0, 'R', 7), SWITCH(11, 1, 0, 'R', 7), SWITCH(12, 0, 7, 'R', 0),
-      SWITCH(20, 1, 7, 'S', 0))
+	SWITCH(1, 0, 0, 'R', 7), SWITCH(11, 1, 0, 'R', 7), SWITCH(12, 0, 7, 'R', 0),
+	SWITCH(20, 1, 7, 'S', 0))
 
 DIARY(late_event, 7, FIRST,
-      SWITCH(20, 0, 0, 'R', 7), SWITCH(10, 0, 7, 'S', 0))
+	SWITCH(20, 0, 0, 'R', 7), SWITCH(10, 0, 7, 'S', 0))
 
 static struct test_case cases[] = {
 	TEST_CASE("A sleep is split at its wakeup", sleep),

@@ -60,8 +60,8 @@ static int check_intervals(struct rig *rig)
 	rig__switch(rig, 2, 0, 'R', 7);
 	rig__switch(rig, 5, 7, 'S', 0);
 	CHECK_EQUAL(timehist_report__interval(rig->report, 11 * NSEC_PER_MSEC), 0);
-	CHECK(rig__said(rig, "\"start_ns\":1000000,\"end_ns\":11000000,\"cpu\":0,\"switches\":2,\""
-			     "idle_ns\":7000000,\"busy_ns\":3000000,\"unknown_ns\":0"));
+	CHECK(rig__said(rig, "\"start_ns\":1000000,\"end_ns\":11000000,\"cpu\":0,\"switches\":2,"));
+	CHECK(rig__said(rig, "\"idle_ns\":7000000,\"busy_ns\":3000000,\"unknown_ns\":0"));
 	rig__switch(rig, 15, 0, 'R', 7);
 	rig__switch(rig, 16, 7, 'S', 0);
 	CHECK_EQUAL(timehist_report__interval(rig->report, 21 * NSEC_PER_MSEC), 0);

@@ -14,20 +14,17 @@
 /* Large enough to hide the system call, small enough to stay in the second-level cache. */
 #define OUTPUT_SIZE	(4 * OUTPUT_RESERVE_MAX)
 
-#define DIGITS_1(a, b, c)	{ '0' + (a), '0' + (b), '0' + (c), (a) ? 0 : (b) ? 1 : 2 }
-#define DIGITS_10(a, b)								\
-	DIGITS_1(a, b, 0), DIGITS_1(a, b, 1), DIGITS_1(a, b, 2), DIGITS_1(a, b, 3),	\
-	DIGITS_1(a, b, 4), DIGITS_1(a, b, 5), DIGITS_1(a, b, 6), DIGITS_1(a, b, 7),	\
-	DIGITS_1(a, b, 8), DIGITS_1(a, b, 9)
-#define DIGITS_100(a)								\
-	DIGITS_10(a, 0), DIGITS_10(a, 1), DIGITS_10(a, 2), DIGITS_10(a, 3),	\
-	DIGITS_10(a, 4), DIGITS_10(a, 5), DIGITS_10(a, 6), DIGITS_10(a, 7),	\
-	DIGITS_10(a, 8), DIGITS_10(a, 9)
+char output_digits[1000][4];
 
-const char output_digits[1000][4] = {
-	DIGITS_100(0), DIGITS_100(1), DIGITS_100(2), DIGITS_100(3), DIGITS_100(4),
-	DIGITS_100(5), DIGITS_100(6), DIGITS_100(7), DIGITS_100(8), DIGITS_100(9),
-};
+__attribute__((constructor)) static void output__init_digits(void)
+{
+	for (int i = 0; i < 1000; i++) {
+		output_digits[i][0] = '0' + i / 100;
+		output_digits[i][1] = '0' + i / 10 % 10;
+		output_digits[i][2] = '0' + i % 10;
+		output_digits[i][3] = (i < 100) + (i < 10);
+	}
+}
 
 char *put_large(char *pos, u64 value)
 {

@@ -88,7 +88,7 @@ void output__printf(struct output *out, const char *format, ...) __printf(2, 3);
 #define PUT_NUMBER_MAX	32
 
 /* For each number below 1000: its three digits, then how many are leading zeroes (at most 2). */
-extern const char output_digits[1000][4];
+extern char output_digits[1000][4];
 
 static __always_inline char *put_3_digits(char *pos, u32 value)
 {

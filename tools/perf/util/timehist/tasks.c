@@ -163,7 +163,7 @@ static struct sched_task *sched_tasks__add(struct sched_tasks *tasks, struct sch
 	task->prio = SCHED_PRIO_UNKNOWN;
 	task->version = 1;
 	task->serial = tasks->next_serial++;
-	memset(task->seen_mask, 0xff, 1);
+	*(u8 *)task->seen_mask = 0xff;
 	INIT_LIST_HEAD(&task->end_node);
 
 	if (tasks->nr > tasks->mask / 4 && tasks->mask < SCHED_TID_LIMIT)
@@ -281,7 +281,9 @@ struct sched_task *sched_tasks__apply_rare(struct sched_tasks *tasks,
 		return NULL;
 
 	if (event->type == SCHED_EVENT__TASK) {
-		sched_task__set(task, &task->ppid, event->facts.ppid, SCHED_ID_UNKNOWN);
+		/* A fork names the very thread; later facts may name only its process. */
+		if (!task->fork_ns || task->ppid == SCHED_ID_UNKNOWN)
+			sched_task__set(task, &task->ppid, event->facts.ppid, SCHED_ID_UNKNOWN);
 		if (event->cgroup && event->cgroup != task->cgroup) {
 			task->cgroup = event->cgroup;
 			task->version++;

@@ -108,9 +108,17 @@ static void page__tasks(const struct page *page)
 		output__str(page->out, "<no still running tasks>\n");
 }
 
-#define page__for_each_cpu(page, nr, cpu)						\
-	for (u32 nr = 0; nr < (page)->summary->nr_cpus; nr++)				\
-		if (cpu = &(page)->summary->cpus[nr], number_set__has(&(page)->env->filter->cpus, nr))
+/* The first CPU from @nr on that -C selects, or one past the last. */
+static u32 page__cpu_from(const struct page *page, u32 nr)
+{
+	while (nr < page->summary->nr_cpus && !number_set__has(&page->env->filter->cpus, nr))
+		nr++;
+	return nr;
+}
+
+#define page__for_each_cpu(page, nr)							\
+	for (u32 nr = page__cpu_from(page, 0); nr < (page)->summary->nr_cpus;		\
+	     nr = page__cpu_from(page, nr + 1))
 
 static void page__idle_cpu(const struct page *page, u32 nr, const struct cpu_stats *cpu)
 {
@@ -136,12 +144,13 @@ static void page__idle_cpu(const struct page *page, u32 nr, const struct cpu_sta
 static void page__idle_stacks(const struct page *page)
 {
 	struct output *out = page->out;
-	const struct cpu_stats *cpu;
 	struct stack_texts texts;
 
 	stack_texts__init(&texts, ESCAPE__TERMINAL);
 	output__str(out, "\nIdle stats by callchain:\n");
-	page__for_each_cpu(page, nr, cpu) {
+	page__for_each_cpu(page, nr) {
+		const struct cpu_stats *cpu = &page->summary->cpus[nr];
+
 		output__printf(out, "  CPU %2u:", nr);
 		msec(out, 6, cpu->idle_ns);
 		output__printf(out, " msec\n  Idle time (msec)%10s  Callchains\n", "Count");
@@ -165,12 +174,11 @@ static void page__machine(const struct page *page)
 	const struct timehist_options *options = page->env->options;
 	const struct timehist_summary *summary = page->summary;
 	struct output *out = page->out;
-	const struct cpu_stats *cpu;
 
 	if (summary->all_tasks) {
 		output__str(out, "\nIdle stats:\n");
-		page__for_each_cpu(page, nr, cpu)
-			page__idle_cpu(page, nr, cpu);
+		page__for_each_cpu(page, nr)
+			page__idle_cpu(page, nr, &summary->cpus[nr]);
 	}
 	if (options->idle_hist && options->stacks &&
 	    (page->env->engine->features & SCHED_FEATURE__STACKS))
@@ -252,9 +260,10 @@ static void page__unknown(const struct page *page)
 {
 	const char *title = "\nUnknown time, charged to nobody:\n";
 	struct output *out = page->out;
-	const struct cpu_stats *cpu;
 
-	page__for_each_cpu(page, nr, cpu) {
+	page__for_each_cpu(page, nr) {
+		const struct cpu_stats *cpu = &page->summary->cpus[nr];
+
 		for (int cause = 0; cause < SCHED_GAP__NR_CAUSES; cause++) {
 			bool lost = cause == SCHED_GAP__LOST && cpu->lost_events;
 
