@@ -9,8 +9,8 @@
 #include "budget.h"
 #include "ring.h"
 
-/* More than this in one drain falls out of the cache between the copy and the decoder. */
-#define WAKEUP_MAX_BYTES	(256 * 1024)
+/* By this size the cost of waking is spread thin, and more would only lengthen the queue. */
+#define WAKEUP_MAX_BYTES	(1024 * 1024)
 
 void live_ring__set_wakeup(struct perf_event_attr *attr, u32 pages)
 {
