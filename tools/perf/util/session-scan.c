@@ -258,9 +258,9 @@ static __always_inline s64 __scan__span(struct session_scan *scan, char *data, s
 		u64 where = inflated ? offset : offset + at;
 		int err;
 
-		session_scan__prefetch(data + at);
 		if (swapped)
 			perf_event_header__bswap(&header);
+		session_scan__prefetch(data + at, header.size);
 		if (unlikely(header.size < sizeof(header) || header.type - 1 >= RECORD_TYPE_LIMIT))
 			return scan__cut(scan, "corrupt", where) ?: (s64)at;
 		if (unlikely(header.size > size - at))

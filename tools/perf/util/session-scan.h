@@ -14,15 +14,26 @@
 #define __PERF_SESSION_SCAN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <linux/types.h>
 
 struct perf_session;
 struct scan_stream;
 union perf_event;
 
-/* Each header is found through the one before, so nothing fetches ahead unless told to. */
-#define session_scan__prefetch(at) \
-	(__builtin_prefetch((at) + 2048), __builtin_prefetch((at) + 2048 + 64))
+/*
+ * Each header is found through the one before, so nothing fetches ahead unless
+ * told to. Call this for each record: most take two cache lines, or less.
+ */
+static inline void session_scan__prefetch(const char *record, size_t size)
+{
+	__builtin_prefetch(record + 4096);
+	__builtin_prefetch(record + 4096 + 64);
+	for (size_t at = 128; at < size; at += 256) {
+		for (int line = 0; line < 4; line++)
+			__builtin_prefetch(record + 4096 + at + line * 64);
+	}
+}
 
 struct session_scan {
 	/*

@@ -194,7 +194,7 @@ static size_t sched_file__read_bulk(struct session_scan *scan, char *data, size_
 		struct file_cpu *cpu;
 		u32 cpu_nr;
 
-		session_scan__prefetch(data + at);
+		session_scan__prefetch(data + at, record_size);
 		if (record->header.type != PERF_RECORD_SAMPLE || slot->key != id ||
 		    record_size < slot->usual_size || record_size > size - at)
 			break;

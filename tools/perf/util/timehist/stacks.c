@@ -28,8 +28,6 @@
 
 /* schedule() and __schedule(), which are resolved and then left out. */
 #define SCHEDULER_FRAMES	2
-/* Entries of a callchain that are not frames but say whose frames follow. */
-#define MAX_CONTEXTS		8
 #define MAX_FRAMES		(USHRT_MAX / sizeof(u64))
 /* The cache starts afresh at this size, so that it cannot grow with the number of processes. */
 #define MAX_CACHED_CHAINS	(64 * 1024)
@@ -50,16 +48,20 @@ struct chain {
 	u32		max_frames;
 	u32		nr;
 	const u64	*ips;
+	/* Only in the cache's copy. */
+	const struct sched_stack *stack;
 };
 
 struct sched_stacks {
 	struct machine	*machine;
 	bool		own_machine;
 	bool		started;
-	/* From tgid to struct process; from struct chain to stack; the set of stacks. */
+	/* From tgid to struct process; the set of chains; the set of stacks. */
 	struct hashmap	processes;
 	struct hashmap	chains;
 	struct hashmap	stacks;
+	/* Of @chains, the one last used for each value of the hash's top byte. */
+	const struct chain *recent[256];
 	struct list_head leaderless;
 	u32		nr_leaderless;
 	u64		nr_layouts;
@@ -121,6 +123,12 @@ static void free_keys(struct hashmap *map)
 	hashmap__clear(map);
 }
 
+static void sched_stacks__forget_chains(struct sched_stacks *stacks)
+{
+	free_keys(&stacks->chains);
+	memset(stacks->recent, 0, sizeof(stacks->recent));
+}
+
 static struct process *sched_stacks__find(struct sched_stacks *stacks, s32 tgid)
 {
 	struct process *process = NULL;
@@ -178,7 +186,7 @@ static int sched_stacks__map(struct sched_stacks *stacks, const struct sched_eve
 		record.mmap2.tid = event->task.tgid;
 		sample.cpumode = PERF_RECORD_MISC_USER;
 	} else if (sample.cpumode == PERF_RECORD_MISC_KERNEL) {
-		free_keys(&stacks->chains);
+		sched_stacks__forget_chains(stacks);
 	} else {
 		return 0;
 	}
@@ -303,18 +311,20 @@ static const struct sched_stack *sched_stacks__symbolize(struct sched_stacks *st
 static struct chain sched_stacks__chain(struct sched_stacks *stacks,
 					const struct sched_event *event, u32 max_frames)
 {
-	struct chain chain = {
-		.max_frames	= max_frames,
-		.nr		= min_t(u64, event->callchain->nr,
-					(u64)max_frames + SCHEDULER_FRAMES + MAX_CONTEXTS),
-		.ips		= event->callchain->ips,
-	};
+	struct chain chain = { .max_frames = max_frames, .ips = event->callchain->ips };
+	u64 left = (u64)max_frames + SCHEDULER_FRAMES;
 	bool user = chain.ips[0] != PERF_CONTEXT_KERNEL;
 	struct process *process;
 
-	for (u32 i = 0; i < chain.nr; i++) {
-		chain.hash = mix(chain.hash, chain.ips[i]);
-		user |= chain.ips[i] == PERF_CONTEXT_USER;
+	while (chain.nr < event->callchain->nr && left) {
+		u64 ip = chain.ips[chain.nr++];
+
+		chain.hash = mix(chain.hash, ip);
+		/* Such an entry is not a frame, but says whose frames follow. */
+		if (ip >= PERF_CONTEXT_MAX)
+			user |= ip != PERF_CONTEXT_KERNEL;
+		else
+			left--;
 	}
 	process = user ? sched_stacks__find(stacks, event->curr.tgid) : NULL;
 	if (process) {
@@ -336,10 +346,11 @@ static void sched_stacks__remember(struct sched_stacks *stacks, const struct cha
 	if (!copy)
 		return;
 	if (hashmap__size(&stacks->chains) >= MAX_CACHED_CHAINS)
-		free_keys(&stacks->chains);
+		sched_stacks__forget_chains(stacks);
 	*copy = *chain;
 	copy->ips = memcpy(copy + 1, chain->ips, size);
-	if (hashmap__add(&stacks->chains, copy, stack))
+	copy->stack = stack;
+	if (hashmap__add(&stacks->chains, copy, copy))
 		free(copy);
 }
 
@@ -362,14 +373,16 @@ sched_stacks__miss(struct sched_stacks *stacks, const struct sched_event *event,
 const struct sched_stack *sched_stacks__resolve(struct sched_stacks *stacks,
 						const struct sched_event *event, u32 max_frames)
 {
-	struct sched_stack *stack;
+	const struct chain **recent;
 	struct chain chain;
 
 	if (!event->callchain || !event->callchain->nr)
 		return NULL;
 	chain = sched_stacks__chain(stacks, event, max_frames);
-	if (hashmap__find(&stacks->chains, &chain, &stack))
-		return stack;
+	recent = &stacks->recent[chain.hash >> 56];
+	if ((*recent && chain__equal((long)*recent, (long)&chain, NULL)) ||
+	    hashmap__find(&stacks->chains, &chain, recent))
+		return (*recent)->stack;
 	return sched_stacks__miss(stacks, event, &chain);
 }
 
