@@ -437,13 +437,13 @@ static u64 flush_limit(struct ordered_events *oe, enum oe_flush how, u64 timesta
 	u64 first = ordered_events__first_time(oe);
 
 	if (how == OE_FLUSH__FINAL || how == OE_FLUSH__TOP)
-		return END;
+		return ULLONG_MAX;
 	if (how == OE_FLUSH__HALF)
 		return first + ((has_open_run(oe) ? oe->tail_time : oe->max_timestamp) - first) / 2;
 	return how == OE_FLUSH__TIME ? timestamp : oe->next_flush;
 }
 
-static int flush(struct ordered_events *oe, enum oe_flush how, u64 timestamp)
+static int flush_as(struct ordered_events *oe, enum oe_flush how, u64 timestamp)
 {
 	struct ui_progress progress;
 	int err;
@@ -474,12 +474,12 @@ static int flush(struct ordered_events *oe, enum oe_flush how, u64 timestamp)
 
 int ordered_events__flush(struct ordered_events *oe, enum oe_flush how)
 {
-	return flush(oe, how, 0);
+	return flush_as(oe, how, 0);
 }
 
 int ordered_events__flush_time(struct ordered_events *oe, u64 timestamp)
 {
-	return flush(oe, OE_FLUSH__TIME, timestamp);
+	return flush_as(oe, OE_FLUSH__TIME, timestamp);
 }
 
 u64 ordered_events__first_time(struct ordered_events *oe)

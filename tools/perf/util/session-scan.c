@@ -347,8 +347,9 @@ static int scan__next_turn(struct session_scan *scan)
 	scan__turn_to(scan, next);
 
 	/* A flush has a cost for each file, so let each have had about one turn. */
-	if (scan->nr_streams == 1 || next->done || ++scan->nr_turns % scan->nr_streams)
+	if (scan->nr_streams == 1 || next->done || ++scan->nr_turns < scan->nr_streams)
 		return 0;
+	scan->nr_turns = 0;
 	return ordered_events__flush_time(&session->ordered_events, next->complete_ns);
 }
 

@@ -172,7 +172,7 @@ static int check_states(struct recording_event format, bool swapped, const u32 *
 		recording__sample(r, AT(10 + i, 0, 3, 3), "sched_switch", fields);
 		len += sprintf(text + len, "%d@0 switch [3/3]:0 [4]:0 %s\n", 10 + i, want[i]);
 	}
-	strcpy(text + len, "= 0\n");
+	sprintf(text + len, "= 0\n");
 	return check(r, text);
 }
 

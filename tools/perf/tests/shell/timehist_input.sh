@@ -155,6 +155,19 @@ test_corrupt() {
 	done
 }
 
+# A limit on data counts the heap and not the mapped file. The records alone are more than it.
+test_heap_does_not_grow_with_the_input() {
+	local input
+
+	perf test -w sched_synth -- -o file.data --cpus 4 --events 700000 --no-runtime
+	perf test -w sched_synth -- -o packed.data --cpus 4 --events 700000 --no-runtime -z
+	(ulimit -d 40000 && perf version) >/dev/null 2>&1 || skip "this build needs more to start"
+	for input in file packed; do
+		(ulimit -d 40000 && perf sched timehist -i $input.data) | cksum >$input.sum
+	done
+	cmp file.sum packed.sum
+}
+
 test_not_a_scheduler_recording() {
 	perf record -q -o perf.data -e dummy:u true 2>/dev/null || skip "cannot open perf events"
 	expect_error "No sched_switch events found" perf sched timehist -i perf.data
@@ -165,6 +178,7 @@ test_raw_dump() {
 	perf sched timehist -D -i perf.data >out
 	expect_equal "the samples dumped" "$(grep -c PERF_RECORD_SAMPLE out)" \
 		"$(perf script -i perf.data -F event | wc -l)"
+	awk '/PERF_RECORD_SAMPLE/ { print $2 }' out | sort -c -n
 }
 
 test_progress_needs_a_terminal() {

@@ -11,8 +11,8 @@
 #include "decode-format.h"
 #include "event.h"
 
-#define COMMON_CURR	NULL, "common_pid", NULL
-#define ABOUT_TASK	COMMON_CURR, "comm", "pid", "?prio"
+/* The fields of a tracepoint about one task, and then its own. */
+#define ABOUT_TASK(...)	{ NULL, "common_pid", NULL, "comm", "pid", "?prio", __VA_ARGS__ }
 
 /* Field names in the order of enum raw_field. Some kernels lack those with a question mark. */
 static const struct tracepoint {
@@ -23,22 +23,25 @@ static const struct tracepoint {
 	[SAMPLE_KIND__SWITCH] = { "sched", "sched_switch", {
 		"prev_comm", "prev_pid", "prev_prio", "next_comm", "next_pid", "next_prio",
 		"prev_state" } },
-	[SAMPLE_KIND__WAKING] = { "sched", "sched_waking", { ABOUT_TASK, "?target_cpu" } },
-	[SAMPLE_KIND__WAKEUP] = { "sched", "sched_wakeup", { ABOUT_TASK, "?target_cpu" } },
-	[SAMPLE_KIND__WAKEUP_NEW] = { "sched", "sched_wakeup_new", { ABOUT_TASK, "?target_cpu" } },
-	[SAMPLE_KIND__MIGRATE] = { "sched", "sched_migrate_task", {
-		ABOUT_TASK, "orig_cpu", "dest_cpu" } },
+	[SAMPLE_KIND__WAKING] = { "sched", "sched_waking", ABOUT_TASK("?target_cpu") },
+	[SAMPLE_KIND__WAKEUP] = { "sched", "sched_wakeup", ABOUT_TASK("?target_cpu") },
+	[SAMPLE_KIND__WAKEUP_NEW] = { "sched", "sched_wakeup_new", ABOUT_TASK("?target_cpu") },
+	[SAMPLE_KIND__MIGRATE] = { "sched", "sched_migrate_task", ABOUT_TASK("orig_cpu", "dest_cpu") },
 	[SAMPLE_KIND__FORK] = { "sched", "sched_process_fork", {
 		"parent_comm", "parent_pid", NULL, "child_comm", "child_pid" } },
-	[SAMPLE_KIND__NEWTASK] = { "task", "task_newtask", { ABOUT_TASK, "clone_flags" } },
-	[SAMPLE_KIND__RENAME] = { "task", "task_rename", { COMMON_CURR, "newcomm", "?pid" } },
-	[SAMPLE_KIND__EXIT] = { "sched", "sched_process_exit", { ABOUT_TASK } },
+	[SAMPLE_KIND__NEWTASK] = { "task", "task_newtask", ABOUT_TASK("clone_flags") },
+	[SAMPLE_KIND__RENAME] = { "task", "task_rename", {
+		NULL, "common_pid", NULL, "newcomm", "?pid" } },
+	[SAMPLE_KIND__EXIT] = { "sched", "sched_process_exit", ABOUT_TASK() },
 	[SAMPLE_KIND__SIGNAL] = { "signal", "signal_deliver", {
-		COMMON_CURR, [RAW__ARG0] = "sig", "sa_handler" } },
+		NULL, "common_pid", [RAW__ARG0] = "sig", "sa_handler" } },
 	[SAMPLE_KIND__COVERAGE] = { "schedmon", "coverage", { [RAW__ARG0] = "covered", "reason" } },
 	[SAMPLE_KIND__RUNNING] = { "schedmon", "running", { "comm", "pid", "prio" } },
 	[SAMPLE_KIND__OTHER] = { .fields = { NULL, "?common_pid" } },
 };
+
+/* By bit, since Linux 4.14. */
+static const char state_letters[] = "SDTtXZPI";
 
 /* Adds a word to @layout if @present, and returns where it starts, or else 0. */
 static u8 layout__add(struct id_layout *layout, bool present)
@@ -175,7 +178,7 @@ static void record_format__learn_states(struct record_format *format, const stru
 	for (const struct tep_print_arg *arg = event->print_fmt.args; arg && !flag; arg = arg->next)
 		flag = find_flags(arg);
 	if (!flag)
-		strcpy(format->states, "SDTtXZPI");
+		memcpy(format->states, state_letters, sizeof(state_letters));
 
 	for (; flag; flag = flag->next) {
 		u32 bit = flag->value && flag->str ? strtoul(flag->value, NULL, 0) : 0;
@@ -188,7 +191,7 @@ static void record_format__learn_states(struct record_format *format, const stru
 		if (flag->str[0] == 'x')
 			format->states[ffs(bit) - 1] = 'X';
 		else
-			format->states[ffs(bit) - 1] = strchr("SDTtXZPI", flag->str[0]) ? flag->str[0] : 0;
+			format->states[ffs(bit) - 1] = strchr(state_letters, flag->str[0]) ? flag->str[0] : 0;
 	}
 }
 

@@ -20,7 +20,7 @@ struct sample {
 	struct record_id	id;
 	const u64		*callchain;
 	u64			cgroup;
-	/* At least the format's raw_size, if the format has_raw. */
+	/* At least the format's raw_size, which is 0 unless it has_raw. */
 	const char		*raw;
 	u32			raw_size;
 	/* A constant, so that the compiler drops the tests for what is known to be there. */
@@ -53,6 +53,7 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		return false;
 	format = sample->id.format;
 	at += format->sample.size;
+	sample->raw = at;
 	if (unlikely(format->group_header_size) &&
 	    !skip_array(&at, end, format->group_header_size, format->group_member_size, swapped))
 		return false;

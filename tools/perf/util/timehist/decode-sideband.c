@@ -325,9 +325,9 @@ static int decode_switch(struct sideband *sb)
 			event->sw.state = 'R';
 		else if (reaped)
 			event->sw.state = 'X';
-	} else if ((wide || sb->decoder->traced) && cpu->running.tid == self.tid) {
-		return 0;
 	} else {
+		if ((wide || sb->decoder->traced) && cpu->running.tid == self.tid)
+			return 0;
 		event->curr = other;
 		event->task = self;
 	}

@@ -8,14 +8,13 @@
 #include <event-parse.h>
 #include <linux/bitmap.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "decoder.h"
 
-/* The kernel hands out ids in sequence, so as many slots as ids seldom collide. */
+/* The kernel hands out ids in sequence, so a few more slots than ids seldom collide. */
 #define MIN_SLOTS	1024
 #define MAX_SLOTS	(256 * 1024)
 
@@ -75,7 +74,7 @@ const struct format_slot *sched_decoder__find_slot(struct sched_decoder *decoder
 struct decoder_cpu *sched_decoder__cpu(struct sched_decoder *decoder, u32 cpu)
 {
 	if (cpu >= decoder->nr_cpus) {
-		u32 nr = roundup_pow_of_two(cpu + 1);
+		u32 nr = 2 * cpu + 1;
 		struct decoder_cpu *cpus = reallocarray(decoder->cpus, nr, sizeof(*cpus));
 
 		if (!cpus) {
@@ -163,11 +162,12 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 
 static int sched_decoder__alloc_slots(struct sched_decoder *decoder)
 {
-	size_t nr = MIN_SLOTS;
+	size_t nr = MIN_SLOTS, nr_ids = 0;
 
 	for (u32 i = 0; i < decoder->nr_formats; i++)
-		nr += decoder->formats[i].evsel->core.ids;
-	nr = roundup_pow_of_two(min_t(size_t, nr, MAX_SLOTS));
+		nr_ids += decoder->formats[i].evsel->core.ids;
+	while (nr < 2 * nr_ids && nr < MAX_SLOTS)
+		nr *= 2;
 	decoder->slots = calloc(nr, sizeof(*decoder->slots));
 	if (!decoder->slots)
 		return -ENOMEM;

@@ -49,6 +49,9 @@ static bool is_for_session(struct perf_session *session, const union perf_event 
 		return !swapped && session_check__feature(HEADER_BUILD_ID, record, size, false);
 	case PERF_RECORD_HEADER_FEATURE:
 		return pipe && feature_is_sound(record, swapped);
+	case PERF_RECORD_FINISHED_ROUND:
+	case PERF_RECORD_FINISHED_INIT:
+		return dump_trace;
 	case PERF_RECORD_ID_INDEX:
 		return size >= sizeof(record->id_index) && !(size % sizeof(u64)) &&
 		       load64(&record->id_index.nr, swapped) <=
@@ -109,7 +112,7 @@ s64 file_header__record(struct perf_session *session, union perf_event *record, 
 
 static bool has_option(const struct perf_env *env, char letter, const char *name)
 {
-	for (int i = 0; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
+	for (int i = 1; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
 		const char *word = env->cmdline_argv[i];
 
 		if ((word[0] == '-' && word[1] == letter) || strstarts(word, name))
@@ -130,6 +133,9 @@ static bool covers_all_tasks(struct perf_session *session, enum file_scope scope
 		if (evsel->tp_format && !strcmp(evsel->tp_format->system, "schedmon"))
 			return !evsel->core.attr.inherit;
 	}
+	/* Options are hard to tell from the workload's arguments, so let these settle it. */
+	if (has_option(env, 'a', "--all-cpus") || has_option(env, 'a', "sched"))
+		return true;
 	return !evlist__first(session->evlist)->core.attr.enable_on_exec &&
 	       !has_option(env, 'p', "--pid") && !has_option(env, 't', "--tid");
 }

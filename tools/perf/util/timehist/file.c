@@ -109,6 +109,8 @@ static __always_inline int sched_file__read_sample(struct sched_file *file, unio
 
 	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped)))
 		return -EBADMSG;
+	if (unlikely(dump_trace))
+		return sched_file__queue(file, record, id.time_ns, offset);
 	if (unlikely(id.format->kind == SAMPLE_KIND__IGNORED))
 		return 0;
 	if (unlikely(id.cpu >= SCHED_CPU_LIMIT))
@@ -131,7 +133,8 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 {
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
 
-	if (!sched_decoder__knows(record->header.type) && record->header.type != PERF_RECORD_KSYMBOL)
+	if (!sched_decoder__knows(record->header.type) && record->header.type != PERF_RECORD_KSYMBOL &&
+	    !dump_trace)
 		return 0;
 	if (!sched_decoder__record_id(file->decoder, record, &id))
 		return -EBADMSG;
@@ -149,13 +152,14 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 }
 
 /* For -D. perf parses and swaps in place, so it gets a copy. */
-static void sched_file__dump(struct sched_file *file, const union perf_event *record, u64 offset)
+static void sched_file__dump(struct sched_file *file, const union perf_event *record, u64 offset,
+			     const char *path)
 {
 	u64 *copy = calloc(1, USHRT_MAX + sizeof(union perf_event));
 
-	if (copy && record->header.type < PERF_RECORD_HEADER_MAX)
+	if (copy && record->header.type != RECORD_CUT)
 		perf_session__process_event(file->session, memcpy(copy, record, record->header.size),
-					    offset, file->scan.path);
+					    offset, path);
 	free(copy);
 }
 
@@ -249,8 +253,6 @@ static noinline int sched_file__read_any(struct session_scan *scan, union perf_e
 	err = file->decoder ? 0 : sched_file__new_decoder(file);
 	if (err)
 		return err;
-	if (dump_trace)
-		sched_file__dump(file, record, offset);
 	if (record->header.type != PERF_RECORD_SAMPLE)
 		return sched_file__read_sideband(file, record, offset);
 
@@ -361,6 +363,8 @@ static int sched_file__deliver(struct ordered_events *queue, struct ordered_even
 
 	if (unlikely(err))
 		return err;
+	if (unlikely(dump_trace))
+		sched_file__dump(file, queued->event, queued->file_offset, queued->file_path);
 	file->record = queued->event;
 	if (likely(queued->event->header.type == PERF_RECORD_SAMPLE))
 		err = sched_decoder__sample(file->decoder, queued->event, SCHED_CPU_UNKNOWN,
