@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <internal/lib.h>
-#include <linux/compiler.h>
+#include <linux/kernel.h>
 #include "util/debug.h"
 #include "command.h"
 
@@ -63,15 +64,24 @@ fail:
 	return err;
 }
 
-int live_command__release(struct live_command *command)
+void live_command__release(struct live_command *command)
 {
+	/* This fails only if it has been killed, which is then how it ended. */
+	if (command->held)
+		send(command->socket, "", 1, MSG_NOSIGNAL);
+}
+
+int live_command__await_exec(struct live_command *command, int other_fd)
+{
+	struct pollfd fds[] = { { command->socket, POLLIN, 0 }, { other_fd, POLLIN, 0 } };
 	int error = 0;
 
 	if (!command->held)
 		return 0;
+	if (poll(fds, ARRAY_SIZE(fds), -1) < 0 || !fds[0].revents)
+		return 1;
 	/* A successful exec closes the other end, and leaves @error alone. */
-	if (send(command->socket, "", 1, MSG_NOSIGNAL) < 0 ||
-	    readn(command->socket, &error, sizeof(error)) < 0)
+	if (readn(command->socket, &error, sizeof(error)) < 0)
 		error = errno;
 	if (error) {
 		pr_err("Cannot run '%s': %s\n", command->name, strerror(error));

@@ -14,6 +14,7 @@ struct live_command {
 	const char	*name;
 	/* 0 again once it is reaped. */
 	pid_t		pid;
+	/* Until it has been executed. */
 	bool		held;
 	int		socket;
 	int		exit_code;
@@ -21,7 +22,12 @@ struct live_command {
 
 /* Forks a child that waits, so that it can be watched from its first instruction. */
 int live_command__hold(struct live_command *command, const char **argv, bool stdout_to_stderr);
-int live_command__release(struct live_command *command);
+void live_command__release(struct live_command *command);
+/*
+ * Then waits until it has been executed, which on a busy machine takes long.
+ * Returns 0, a negative errno, or 1 if @other_fd is readable first.
+ */
+int live_command__await_exec(struct live_command *command, int other_fd);
 /* Returns whether it has ended. */
 bool live_command__reap(struct live_command *command);
 /* Ends a command that is still held. */

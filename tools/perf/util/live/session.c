@@ -45,8 +45,7 @@
 #define HURRIED_SETTLE_NS	NSEC_PER_MSEC
 #define LONG_QUEUE		(64 * 1024)
 /* Reading /proc takes long with many tasks. The buffers are emptied after this many. */
-#define FACTS_PER_DRAIN		256
-#define FACTS_LONG_QUEUE	(4 * LONG_QUEUE)
+#define FACTS_PER_DRAIN		32
 #define RESCAN_INTERVAL_NS	NSEC_PER_SEC
 
 struct live_session {
@@ -197,14 +196,20 @@ static int live_session__deliver(struct live_session *session, u64 until_ns)
 	return err;
 }
 
+/* It does not matter which descriptors were ready: every buffer is drained anyway. */
+static void live_session__clear_ready(struct live_session *session)
+{
+	struct epoll_event ready[16];
+
+	epoll_wait(session->host.epoll_fd, ready, ARRAY_SIZE(ready), 0);
+}
+
 int live_session__drain(struct live_session *session)
 {
 	u64 now_ns = live__now_ns();
-	struct epoll_event ready[16];
 	int err;
 
-	/* Only to take them off the ready list: every buffer is drained anyway. */
-	epoll_wait(session->host.epoll_fd, ready, ARRAY_SIZE(ready), 0);
+	live_session__clear_ready(session);
 	err = live_session__set_timer(session) ?: live_session__collect(session, now_ns, false);
 	if (err)
 		return err;
@@ -247,6 +252,12 @@ static int live_session__tell(struct live_session *session, const struct sched_e
 	return session->inlet.sink.event(&session->inlet.sink, event);
 }
 
+/* While the session starts, events wait in the queue: up to a point, and then in the buffers. */
+static bool live_session__may_queue(const struct live_session *session)
+{
+	return live_queue__length(&session->queue) < 4 * LONG_QUEUE;
+}
+
 struct fact_sink {
 	struct sched_sink	sink;
 	struct live_session	*session;
@@ -261,8 +272,7 @@ static int fact_sink__event(struct sched_sink *sink, const struct sched_event *e
 	int err = live_session__foreign_ids(session) ? backend->add_local_fact(backend, event) :
 						       live_session__tell(session, event);
 
-	if (err || ++facts->nr % FACTS_PER_DRAIN ||
-	    live_queue__length(&session->queue) > FACTS_LONG_QUEUE)
+	if (err || ++facts->nr % FACTS_PER_DRAIN || !live_session__may_queue(session))
 		return err;
 	return backend->drain(backend, false);
 }
@@ -291,6 +301,25 @@ static int live_session__introduce(struct live_session *session)
 	return live_cgroups__introduce(&session->inlet.cgroups, &facts.sink);
 }
 
+static int live_session__run_command(struct live_session *session)
+{
+	int waiting, err;
+
+	live_command__release(&session->command);
+	do {
+		int fd = live_session__may_queue(session) ? session->host.epoll_fd : -1;
+
+		waiting = live_command__await_exec(&session->command, fd);
+		if (waiting < 0)
+			return waiting;
+		if (waiting)
+			live_session__clear_ready(session);
+		/* Even after the last wait, which may have used up a ring's one wakeup. */
+		err = session->backend->drain(session->backend, false);
+	} while (!err && waiting);
+	return err;
+}
+
 int live_session__start(struct live_session *session, struct sched_sink *sink)
 {
 	struct sched_source_info *info = &session->source.info;
@@ -310,8 +339,8 @@ int live_session__start(struct live_session *session, struct sched_sink *sink)
 	err = live_session__scan_tree(session);
 	err = err ?: sched_sink__begin(sink, &session->source);
 	err = err ?: live_session__introduce(session);
-	err = err ?: live_session__set_timer(session);
-	return err ?: live_command__release(&session->command);
+	err = err ?: live_session__run_command(session);
+	return err ?: live_session__set_timer(session);
 }
 
 static const struct sched_stack *live_source__stack(struct sched_source *source,
