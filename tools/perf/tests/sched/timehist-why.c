@@ -155,7 +155,8 @@ CASE(one_screen)
 CASE(fsync)
 {
 	return says(SERVICE "task 30 30 bystander; 1 0 switch R 30;"
-		"4 1 irq 10; 4 1 switch R 10; 5 1 switch D 0 io_schedule<ext4_sync_file<fsync;"
+		"4 1 irq 10; 4 1 switch R 10;"
+		"5 1 switch D 0 __traceiter_sched_switch<io_schedule<ext4_sync_file<fsync;"
 		"25 0 irq 10; 25.1 1 switch R 10; 25.6 1 switch D 0 jbd2_log_wait_commit<fsync;"
 		"35.6 0 irq 10; 35.7 1 switch R 10; 36 1 switch D 0 blkdev_issue_flush<fsync;"
 		"46 0 softirq 10; 46.1 1 switch R 10; 47 1 switch S 0",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include "why-cause.h"
 
 /* Past this many lines, an account gives only the largest of each thing. */
@@ -188,11 +189,13 @@ static void text__stack(struct text *text, const struct stall_account *account,
 			const struct sched_stack *stack, u32 indent)
 {
 	size_t room = text->prose.nr_lines > DETAIL_LINES + 2 ? PROSE_WIDTH : MAX_STACK_TEXT;
+	/* Some kernels show the tracepoint's own frame when it has more than one user. */
+	u32 first = stack->nr > 1 && strstarts(stack->frames[0].symbol ?: "", "__traceiter_");
 
 	text__begin(text, indent);
 	add(text, "%s waited longest in ", word__task(account->task, account->last_ns).text);
-	for (u32 i = 0; i < stack->nr; i++) {
-		add(text, "%s", i ? " <-\a" : "");
+	for (u32 i = first; i < stack->nr; i++) {
+		add(text, "%s", i > first ? " <-\a" : "");
 		if (text->prose.len > room) {
 			add(text, "...");
 			break;

@@ -25,6 +25,9 @@ struct character {
 	/* The tid of the first task in the same cgroup. */
 	u64		cgroup;
 	bool		forked;
+	/* Where it last ran, which is the CPU that a wakeup names. */
+	bool		has_run;
+	u32		cpu;
 };
 
 struct step {
@@ -107,19 +110,22 @@ static int story__tell(struct story *story, const struct step *step, struct sche
 {
 	static const struct ip_callchain no_frames;
 	const char *verb = step->words[0], *first = step->words[1], *second = step->words[2];
+	const struct character *woken = &story->cast[tid_of(first)];
 	s32 *curr = &story->on_cpu[step->cpu];
 	struct sched_event event = story__event(story, SCHED_EVENT__WAKEUP, step->time_ns, step->cpu,
 						tid_of(first));
 	int err = 0;
 
 	story->step = step;
-	event.wakeup.target_cpu = step->cpu;
+	event.wakeup.target_cpu = woken->has_run ? woken->cpu : step->cpu;
 	if (!strcmp(verb, "switch")) {
 		event.type = SCHED_EVENT__SWITCH;
 		event.sw.state = first[0];
 		event.sw.preempted = first[1] == '+';
 		event.callchain = step->stack ? &no_frames : NULL;
 		event.task = story__actor(story, *curr = tid_of(second));
+		story->cast[*curr].has_run = true;
+		story->cast[*curr].cpu = step->cpu;
 	} else if (!strcmp(verb, "fork")) {
 		event.type = SCHED_EVENT__FORK;
 		err = sink->event(sink, &event);
