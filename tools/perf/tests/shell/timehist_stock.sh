@@ -107,15 +107,16 @@ test_real_recording() {
 	perf sched record -o perf.data -- perf test -w live_naps 200 >/dev/null 2>&1
 	perf sched timehist --comm napper --format csv 2>/dev/null |
 		awk -F, '$1 == "run" && $8 != "" && $9 != "" && $10 != "" && $8 != $9 {
-			printf "%s.%s [%04d] napper\n", substr($2, 1, length($2) - 9),
+			printf "%s.%s [%04d]  napper\n", substr($2, 1, length($2) - 9),
 				substr($2, length($2) - 8, 6), $3
-		}' | sed 's/ napper/  napper/' >known
+		}' >known
 	[ "$(wc -l <known)" -gt 3 ] || skip "this kernel recorded too few whole runs"
-	both known_rows -n --state --show-prio
+	both known_rows --state --show-prio
 }
 
+# A long name anywhere on the machine widens the column.
 known_rows() {
-	grep -aFf known | sed -E 's/ +$//; s/(next: .{23}).*/\1/'
+	grep -aFf known | tr -s ' '
 }
 
 run_cases

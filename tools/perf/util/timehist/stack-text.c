@@ -7,8 +7,8 @@
 
 void stack_texts__init(struct stack_texts *texts, enum escape_style style)
 {
+	*texts = (struct stack_texts) { .style = style };
 	id_map__init(&texts->map);
-	texts->style = style;
 }
 
 void stack_texts__exit(struct stack_texts *texts)
@@ -52,18 +52,33 @@ static char *stack_text(const struct sched_stack *stack, enum escape_style style
 	return escaped;
 }
 
-void stack_texts__write(struct stack_texts *texts, struct output *out,
-			const struct sched_stack *stack)
+static char *stack_texts__get(struct stack_texts *texts, const struct sched_stack *stack)
 {
 	char *text;
 
-	if (!hashmap__find(&texts->map, stack, &text)) {
-		text = stack_text(stack, texts->style);
-		if (!text || hashmap__add(&texts->map, stack, text)) {
-			free(text);
+	if (hashmap__find(&texts->map, stack, &text))
+		return text;
+	text = stack_text(stack, texts->style);
+	if (text && !hashmap__add(&texts->map, stack, text))
+		return text;
+	free(text);
+	return NULL;
+}
+
+void stack_texts__write(struct stack_texts *texts, struct output *out,
+			const struct sched_stack *stack)
+{
+	struct recent_stack *recent = &texts->recent[hash_bits((size_t)stack,
+							       STACK_TEXTS_RECENT_BITS)];
+
+	if (unlikely(recent->stack != stack)) {
+		const char *text = stack_texts__get(texts, stack);
+
+		if (!text) {
 			output__fail(out, -ENOMEM);
 			return;
 		}
+		*recent = (struct recent_stack) { stack, text, strlen(text) };
 	}
-	output__str(out, text);
+	output__write(out, recent->text, recent->len);
 }

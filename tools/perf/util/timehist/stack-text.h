@@ -7,8 +7,16 @@
 #include "output.h"
 #include "source.h"
 
+#define STACK_TEXTS_RECENT_BITS 8
+
 struct stack_texts {
 	struct hashmap		map;
+	/* In front of the map, which takes several times as long. */
+	struct recent_stack {
+		const struct sched_stack	*stack;
+		const char			*text;
+		size_t				len;
+	}			recent[1 << STACK_TEXTS_RECENT_BITS];
 	enum escape_style	style;
 };
 
