@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a report does for live mode: intervals, cgroups, and tasks without end. */
+/* What a simple recording cannot show of a report: intervals, cgroups, no end, stacks. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
 #include "util/timehist/report.h"
 #include "lib/check.h"
+#include "lib/story.h"
 
 struct rig {
 	struct timehist_options	options;
@@ -121,14 +123,58 @@ static int test__report(struct test_suite *t __maybe_unused, int subtest)
 	return result;
 }
 
+static int check_stacks(struct timehist_options options, const char *words)
+{
+	struct sched_source *story = story__new("task 7 7 reader; 1 0 switch R 7\n"
+						"3 0 switch D 0 in,ner<outer; 8 0 switch R 7");
+	FILE *file = tmpfile();
+	char text[4096] = "";
+	int err = -ENOMEM;
+
+	options.max_stack = 5;
+	if (story && file) {
+		story->info.features |= SCHED_FEATURE__STACKS;
+		err = timehist_report__write(&options, story, fileno(file), "a file");
+	}
+	if (!err && pread(fileno(file), text, sizeof(text) - 1, 0) < 0)
+		err = -errno;
+	if (file)
+		fclose(file);
+	sched_source__delete(story);
+	pr_debug("%s", text);
+	CHECK_EQUAL(err, 0);
+	CHECK(strstr(text, words));
+	return TEST_OK;
+}
+
+static int test__stacks(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct {
+		struct timehist_options	options;
+		const char		*words;
+	} examples[] = {
+		{ { .stacks = true }, "2.000    in,ner <- outer\n" },
+		{ { .stacks = false }, "2.000 \n" },
+		{ { .stacks = true, .format = TIMEHIST_FORMAT__JSON }, ":[\"in,ner\",\"outer\"]}\n" },
+		{ { .stacks = true, .format = TIMEHIST_FORMAT__CSV }, ",\"in,ner <- outer\",," },
+		{ { .stacks = true, .summary_only = true, .idle_hist = true },
+		  "5.000         1  in,ner <- outer\n" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
+		CHECK_EQUAL(check_stacks(examples[i].options, examples[i].words), TEST_OK);
+	return TEST_OK;
+}
+
 static struct test_case cases[] = {
 	TEST_CASE("Each interval has its own share of a CPU's time", report),
 	TEST_CASE("Delays are summed by cgroup", report),
 	TEST_CASE("Exited tasks beyond the limit share a row, and still count", report),
+	TEST_CASE("Stacks appear in every format, and under -I", stacks),
 	{ .name = NULL, }
 };
 
 struct test_suite suite__timehist_report = {
-	.desc = "timehist: intervals, cgroups and endless reports",
+	.desc = "timehist: intervals, cgroups, endless reports and stacks",
 	.test_cases = cases,
 };

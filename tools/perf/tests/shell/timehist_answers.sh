@@ -139,18 +139,6 @@ test_lost_events() {
 	expect_match '"wait_ns":null,"delay_ns":null,"run_ns":null' out
 }
 
-test_stacks() {
-	story 'task 7 7 reader; 1 0 switch R 7; 3 0 switch D 0 inner<outer; 8 0 switch R 7'
-	perf sched timehist -t 7 --format json >out
-	expect_match '"stack":\["[^"]+","[^"]+"\]' out
-	rows -t 7 >out
-	expect_match '2.000 [^ ]+ <- [^ ]+$' out
-	rows -t 7 --no-call-graph >out
-	expect_match '2.000$' out
-	show -s -I >out
-	expect_match '^5.000 1 [^ ]+ <- [^ ]+$' out
-}
-
 test_json() {
 	plain_story
 	perf sched timehist -SwM --format json >out

@@ -8,7 +8,7 @@
 #include "atomic-file.h"
 #include "report.h"
 
-/* -D prints records through stdio. Flushing both after each event keeps their lines whole. */
+/* -D prints each record through stdio, and its row is to follow it. */
 struct interleaver {
 	struct sched_sink	sink;
 	struct sched_sink	*report;
