@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # perf record --mmap-output beside stock perf's write(). Needs root, bpftrace
-# and 2 GB of disk.
+# and 2 GB of disk. Under scripts/guest it measures only the machine-wide case,
+# which copies other programs' stacks.
 
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -65,16 +66,17 @@ own_system_calls() {
 	samples_of $! | cut -d' ' -f1
 }
 
-# own_faults_percent SECONDS_BETWEEN_SYNCS
+# own_faults_percent SECONDS_BETWEEN_SYNCS MB_PER_SECOND [-a]
 own_faults_percent() {
 	local recorder syncer
 
 	choose ours
 	# shellcheck disable=SC2046
-	start_load $(megabytes $gigabyte 500)
+	start_load $(megabytes $gigabyte "$2")
 	while sleep "$1"; do sync; done &
 	syncer=$!
-	(exec "${record[@]}" "${stacks[@]}" -m 8M --max-size 4G -p "$BASHPID,$load" "${release[@]}") &
+	(exec "${record[@]}" "${stacks[@]}" -m 8M --max-size 4G "${3:--p$BASHPID,$load}" \
+		"${release[@]}") &
 	recorder=$!
 	wait $recorder || recorder=
 	kill $syncer
@@ -126,11 +128,19 @@ lost_percent() {
 slow=("noploop $seconds" -e cpu-clock -F 1000 --call-graph "dwarf,8192")
 fast=("$(megabytes $gigabyte 500)" "${stacks[@]}" -m 4M)
 
+if [ -n "${SCHED_TEST_GUEST:-}" ]; then
+	output=$TMPDIR/perf.data
+	table "perf record --mmap-output -a on ext4, in the guest"
+	row "Own samples, tracing all faults during $gigabyte MB, 0.1 s between syncs" % \
+		"$(own_faults_percent 0.1 15 -a)" - "<= 1"
+	exit
+fi
+
 table "perf record --mmap-output on $(findmnt -no FSTYPE -T . | tail -n 1), beside write()"
 runs=1 compare "perf's own events in 2 s of \`-a -e raw_syscalls:*\`" "" "faster 1000" own_system_calls
 for pause in 0.1 0; do
 	row "Own samples, tracing its faults during $gigabyte MB, $pause s between syncs" % \
-		"$(own_faults_percent $pause)" - "<= 1"
+		"$(own_faults_percent $pause 500)" - "<= 1"
 done
 runs=1 compare "Ring held per MB, at 8 MB/s" us "<= 0.5" held_us_per_mb "${slow[@]}"
 runs=1 compare "Ring held per MB, at 500 MB/s" us "<= 0.5" held_us_per_mb "${fast[@]}"
