@@ -7,7 +7,7 @@
  *
  * The writer alone moves first. Whoever holds the lock moves prepared: the
  * helper thread as a rule, or a writer that has caught up with it and would
- * otherwise only wait. Each time that happens the window deepens by a chunk, up
+ * otherwise only wait. Each time that happens the depth doubles, up
  * to nr_slots, so no more is populated ahead than the rate calls for.
  *
  * MADV_POPULATE_WRITE does the work of a write fault for each page, but is not
@@ -239,7 +239,7 @@ static char *mmap_window__chunk(struct mmap_window *window, unsigned long chunk)
 		mmap_window__slide(window, chunk);
 	/* Pairs with the release in mmap_window__prepare(). */
 	while (chunk >= smp_load_acquire(&window->prepared)) {
-		WRITE_ONCE(window->depth, min(window->depth + 1, window->nr_slots));
+		WRITE_ONCE(window->depth, min(2 * window->depth, window->nr_slots));
 		mmap_window__prepare(window, chunk + 1);
 	}
 	return window->slots[chunk % window->nr_slots];
