@@ -158,12 +158,11 @@ static char *mmap_window__map(struct mmap_window *window, unsigned long chunk)
 		return NULL;
 
 	/*
-	 * Readahead then supplies large folios, where the file system has them.
-	 * MADV_HUGEPAGE gains little more, and loses much where huge pages have to
-	 * be compacted or, in a guest, fetched back from the host.
+	 * With no advice, readahead grows to large folios where the file system has
+	 * them. MADV_SEQUENTIAL stays with single pages unless it starts at offset 0.
+	 * MADV_HUGEPAGE gains little, and loses much where huge pages have to be
+	 * compacted or, in a guest, fetched back from the host.
 	 */
-	madvise(base, size, MADV_SEQUENTIAL);
-
 	if (window->can_populate ? !madvise(base, size, MADV_POPULATE_WRITE) :
 				   guarded(fault_in, base, NULL, size))
 		return base;
