@@ -70,7 +70,7 @@ test_a_returning_cpu_needs_no_privilege() {
 	need_unprivileged
 	plug 0
 	mkfifo -m 666 go
-	start_live "${UNPRIVILEGED[@]}" perf sched timehist live --state -- \
+	start_live "${UNPRIVILEGED[@]}" "${ROOMY[@]}" --state -- \
 		sh -c 'read -r _ <go; taskset -c 1 perf test -w live_naps 30 >truth'
 	plug 1
 	echo >go

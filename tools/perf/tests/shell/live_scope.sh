@@ -33,12 +33,12 @@ test_pid_follows_present_and_future_children() {
 
 test_pid_needs_no_privilege() {
 	need_unprivileged
-	follow_a_tree perf sched timehist live
+	follow_a_tree "${ROOMY[@]}"
 }
 
 test_command_needs_no_privilege() {
 	need_unprivileged
-	"${UNPRIVILEGED[@]}" perf sched timehist live --state -o rows -- \
+	"${UNPRIVILEGED[@]}" "${ROOMY[@]}" --state -o rows -- \
 		sh -c 'perf test -w live_naps 50; true' >truth 2>errors
 	expect_equal sleeps "$(sleeps_of napper rows)" "$(cat truth)"
 	expect_match 'cannot see other tasks, wakeups' errors

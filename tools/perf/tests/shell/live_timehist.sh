@@ -106,7 +106,7 @@ test_a_stalled_reader_costs_lines_and_is_told() {
 	need_tracepoints
 	mkfifo pipe
 	exec 3<>pipe
-	spawn "${LIVE[@]}" -w -m 32M -- sh -c 'perf bench sched pipe -l 30000 >/dev/null; : >ended' \
+	spawn "${LIVE[@]}" -w -- sh -c 'perf bench sched pipe -l 30000 >/dev/null; : >ended' \
 		>pipe 2>errors 3<&-
 	live=$!
 	wait_for test -e ended

@@ -8,6 +8,9 @@ LIVE=(perf sched timehist live --capture "${SCHED_TEST_CAPTURE:-auto}")
 # For what only perf rings do.
 RINGS=(perf sched timehist live --capture perf)
 
+# Without privilege the reader has no priority, so exact counts need rings with room to spare.
+ROOMY=(perf sched timehist live -m 128K)
+
 # start_live COMMAND...: in the background as $live, to `rows` and `errors`, until it captures.
 start_live() {
 	spawn "$@" >rows 2>errors
@@ -39,15 +42,18 @@ need_unprivileged() {
 	[ -z "${SCHED_TEST_GUEST:-}" ] || echo 2 >$paranoid
 	[ "$(cat $paranoid)" = 2 ] || skip "needs kernel.perf_event_paranoid at 2"
 	UNPRIVILEGED=(prlimit --memlock=65536)
-	[ "$(id -u)" = 0 ] || return 0
-
-	need_command setpriv
-	UNPRIVILEGED+=(setpriv --reuid "$id" --regid "$id" --clear-groups)
-	# The build may be in a directory that others cannot enter.
-	chmod 777 .
-	mkdir bin
-	ln "$(realpath "$(command -v perf)")" bin/perf 2>/dev/null || cp "$(command -v perf)" bin/
-	export PATH=$PWD/bin:$PATH HOME=$PWD
+	if [ "$(id -u)" = 0 ]; then
+		need_command setpriv
+		UNPRIVILEGED+=(setpriv --reuid "$id" --regid "$id" --clear-groups)
+		# The build may be in a directory that others cannot enter.
+		chmod 777 .
+		mkdir bin
+		cp "$(command -v perf)" bin/
+		chmod 755 bin bin/perf
+		export PATH=$PWD/bin:$PATH HOME=$PWD
+	fi
+	"${UNPRIVILEGED[@]}" perf stat -e task-clock:u true >/dev/null 2>&1 ||
+		skip "an ordinary user cannot open perf events here"
 }
 
 # footprint PID: its descriptors, and the rings that it has mapped.
