@@ -154,7 +154,7 @@ static int test__stacks(struct test_suite *t __maybe_unused, int subtest __maybe
 		const char		*words;
 	} examples[] = {
 		{ { .stacks = true }, "2.000    in,ner <- outer\n" },
-		{ { .stacks = false }, "2.000 \n" },
+		{ { .stacks = false }, "2.000\x20\n" },
 		{ { .stacks = true, .format = TIMEHIST_FORMAT__JSON }, ":[\"in,ner\",\"outer\"]}\n" },
 		{ { .stacks = true, .format = TIMEHIST_FORMAT__CSV }, ",\"in,ner <- outer\",," },
 		{ { .stacks = true, .summary_only = true, .idle_hist = true },

@@ -117,8 +117,8 @@ static u32 page__cpu_from(const struct page *page, u32 nr)
 }
 
 #define page__for_each_cpu(page, nr)							\
-	for (u32 nr = page__cpu_from(page, 0); nr < (page)->summary->nr_cpus;		\
-	     nr = page__cpu_from(page, nr + 1))
+	for (u32 nr = page__cpu_from(page, 0); (nr) < (page)->summary->nr_cpus;	\
+	     (nr) = page__cpu_from(page, (nr) + 1))
 
 static void page__idle_cpu(const struct page *page, u32 nr, const struct cpu_stats *cpu)
 {
