@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/time64.h>
 #include "util/event.h"
 #include "lib/check.h"
@@ -57,7 +58,7 @@ static void map(struct script *script, s32 pid, u64 start, u64 len, const char *
 {
 	struct perf_record_mmap2 record = { .pid = pid, .tid = pid, .start = start, .len = len };
 
-	strcpy(record.filename, file);
+	strlcpy(record.filename, file, sizeof(record.filename));
 	PLAY(MAP, -1, pid, .map = &record);
 }
 

@@ -41,8 +41,8 @@ test_reading_consumes_nothing() {
 	expect_equal "the samples" "$(marks_in first | xargs)" "1 2 3"
 	cmp first second
 	expect_equal "the events held" "$(events_held marks)" 3
-	perf schedmon event list >list
-	expect_match "^marks +512 KiB .* 3 .* 0  task:task_rename --filter newcomm ~ \"$tag" list
+	perf schedmon event list >listed
+	expect_match "^marks +512 KiB .* 3 .* 0  task:task_rename --filter newcomm ~ \"$tag" listed
 }
 
 test_prints_as_perf_script_does() {
@@ -89,9 +89,9 @@ test_same_config_side_by_side() {
 	spawn timeout "$PATIENCE" sh -c 'while :; do :; done'
 	at_exit kill $!
 	wait_for eval "perf schedmon event read slow | grep -c ' 20000000 '"
-	perf schedmon event read fast >fast
-	expect_match ' 10000000 +cpu-clock/period=10000000/' fast
-	expect_no_match ' 20000000 ' fast
+	perf schedmon event read fast >fast.txt
+	expect_match ' 10000000 +cpu-clock/period=10000000/' fast.txt
+	expect_no_match ' 20000000 ' fast.txt
 }
 
 test_globs_and_groups() {
@@ -107,7 +107,7 @@ test_globs_and_groups() {
 
 test_user_symbols_resolve_after_exit() {
 	need_tracepoints
-	schedmon_start
+	schedmon_start --keep 1m
 	perf schedmon event add clock cpu-clock/freq=500/u
 	wait_for eval "perf test -w noploop 1 && perf schedmon event read clock | grep -c ' noploop+0x'"
 }
@@ -224,7 +224,7 @@ test_the_total_is_enforced() {
 	local i
 
 	need_tracepoints
-	schedmon_start
+	schedmon_start --keep 1m
 	for i in 1 2 3 4 5; do
 		perf schedmon event add "big$i" dummy --size 64M 2>said || break
 	done
@@ -236,7 +236,7 @@ test_out_of_descriptors() {
 
 	need_command prlimit
 	need_tracepoints
-	schedmon_start
+	schedmon_start --keep 1m
 	before=$(resources)
 	prlimit --pid "$schedmon_pid" --nofile=$((${before%% *} + 20))
 	expect_error "out of descriptors" perf schedmon event add x 'sched:sched_process_*'
@@ -247,7 +247,7 @@ test_del_frees_everything() {
 	local before pinned
 
 	need_tracepoints
-	schedmon_start
+	schedmon_start --keep 1m
 	before=$(resources)
 	pinned=$(schedmon_stat pinned_bytes)
 	perf schedmon event add a 'sched:sched_process_e*'

@@ -30,8 +30,8 @@ test_readers_need_no_recorder() {
 		PERF_SCHEDMON_TIMEOUT=1ms perf schedmon dump --format text | grep -c last-words"
 	schedmon_kill
 
-	perf schedmon dump --format text >text 2>said
-	expect_match last-words text
+	perf schedmon dump --format text >dump.txt 2>said
+	expect_match last-words dump.txt
 	expect_match "is down" said
 	perf schedmon why >explained 2>said
 	expect_match "is down" said
@@ -59,11 +59,11 @@ test_a_restart_takes_all_back() {
 	expect_equal "the samples" "$(marks_in out | xargs)" "1 2 5 6"
 	expect_match "Nothing was recorded for .* while the recorder was down" said
 	perf schedmon dump -o dump.data
-	perf script -i dump.data >script
-	expect_match before-kill script
-	expect_no_match while-down script
-	expect_match after-start script
-	expect_equal "CPUs with a gap" "$(grep -c 'schedmon:coverage.*down' script)" \
+	perf script -i dump.data >dump.txt
+	expect_match before-kill dump.txt
+	expect_no_match while-down dump.txt
+	expect_match after-start dump.txt
+	expect_equal "CPUs with a gap" "$(grep -c 'schedmon:coverage.*down' dump.txt)" \
 		"$(nproc --all)"
 }
 
@@ -98,8 +98,8 @@ test_a_torn_chunk_is_skipped() {
 	poke "$PERF_SCHEDMON_DIR/default/window" $(($(getconf PAGESIZE) + 76)) 'torn torn'
 	perf schedmon dump -o dump.data 2>said
 	expect_match "1 damaged chunk" said
-	perf script -i dump.data >script
-	expect_match survivor script
+	perf script -i dump.data >dump.txt
+	expect_match survivor dump.txt
 }
 
 # read_until_told NAME COMMAND...: leaves NAME.failed if it ever fails or speaks of damage.
@@ -160,8 +160,8 @@ test_a_full_tmpfs_stops_nothing() {
 		cp "$(command -v sleep)" room-again
 		./room-again 0.01
 		perf schedmon dump -o freed.data' >said 2>&1 || fail "$(cat said)"
-	perf script -i freed.data >script
-	expect_match room-again script
+	perf script -i freed.data >dump.txt
+	expect_match room-again dump.txt
 }
 
 run_cases

@@ -306,7 +306,7 @@ int encoder__init(struct encoder *encoder, u32 segment_ops, int (*full)(struct e
 	encoder->facts[0] = (struct encoder_facts) {
 		.key = SCHED_ID_UNKNOWN, .tgid = SCHED_ID_UNKNOWN, .prio = SCHED_PRIO_UNKNOWN,
 	};
-	memset(encoder->names[0].mask, 0xff, 1);
+	memset(encoder->names[0].mask, 0xff, sizeof(encoder->names[0].mask));
 	encoder__init_notes(encoder);
 	return sched_tasks__init(&encoder->tasks, sizeof(struct encoder_task), release_task);
 }

@@ -11,7 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 #include <internal/lib.h>
-#include <linux/log2.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #include "perf-sys.h"
@@ -193,14 +192,16 @@ static int plan_rings(struct persistent *persistent, struct persistent_event *ev
 	u64 size_bytes = min_t(u64, event->spec.cpu_bytes, RING_BYTES);
 	struct live_ring_plan plan = {
 		.nr_rings = persistent__nr_online(persistent),
-		.pages = roundup_pow_of_two(DIV_ROUND_UP(max_t(u64, size_bytes, 16 * record_bytes),
-							 page_size)),
+		.pages = 1,
 		.option = "--size",
 		.record_bytes = record_bytes,
 	};
 	char why[512];
-	int err = live_budget__plan(live_session__budget(persistent->session), &plan, why, sizeof(why));
+	int err;
 
+	while ((u64)plan.pages * page_size < max_t(u64, size_bytes, 16 * record_bytes))
+		plan.pages *= 2;
+	err = live_budget__plan(live_session__budget(persistent->session), &plan, why, sizeof(why));
 	if (err)
 		return persistent_event__refuse(event, err, "over the budget of pinned memory: %s", why);
 	event->ring_pages = plan.pages;

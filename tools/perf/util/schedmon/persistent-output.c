@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/utsname.h>
+#include <linux/compiler.h>
 #include "util/debug.h"
 #include "util/timehist/atomic-file.h"
 #include "util/timehist/data-writer.h"
@@ -24,11 +25,11 @@ struct output {
 	bool				recorder_down;
 };
 
-static volatile sig_atomic_t interrupted;
+static sig_atomic_t interrupted;
 
 static void interrupt(int signal __maybe_unused)
 {
-	interrupted = 1;
+	WRITE_ONCE(interrupted, 1);
 }
 
 static int introduce_task(struct sched_sink *sink, const struct persistent_record *record)
@@ -90,7 +91,7 @@ static int follow_event(struct output *output, const struct atomic_file *file)
 
 	signal(SIGINT, interrupt);
 	signal(SIGTERM, interrupt);
-	while (!err && !interrupted) {
+	while (!err && !READ_ONCE(interrupted)) {
 		if (flushed != data_writer__nr_events(output->writer))
 			err = data_writer__flush(output->writer);
 		flushed = data_writer__nr_events(output->writer);

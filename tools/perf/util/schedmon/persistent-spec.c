@@ -133,7 +133,7 @@ int persistent_event__parse(struct persistent_event *event)
 		return persistent_event__refuse(event, -ENOMEM, "not enough memory");
 	err = (is_tracker ? 0 : parse_spec(event)) ?: configure_all(event);
 	if (!err && is_tracker) {
-		struct perf_event_attr *attr = &event->evsels[0]->core.attr;
+		struct perf_event_attr *attr = &evlist__first(event->evlist)->core.attr;
 
 		/* So the last word of each record is its time. */
 		attr->sample_type = PERF_SAMPLE_TIME;

@@ -58,9 +58,9 @@ static void end_part(struct packer *packer, int level)
 static void pack_column(struct packer *packer, enum segment_column column)
 {
 	struct segment_writer *writer = packer->writer;
-	const u16 *restrict words = writer->columns.words[column];
+	const u16 *words = writer->columns.words[column];
 	size_t nr = writer->columns.nr[column];
-	u8 *restrict to = varint_writer__reserve(&writer->plain, 2 * nr);
+	u8 *to = varint_writer__reserve(&writer->plain, 2 * nr);
 
 	if (!to)
 		return;

@@ -83,8 +83,9 @@ static struct space *space__copy(struct sched_tasks *tasks, const struct space *
 		return NULL;
 	space->users = 1;
 	space__changed(space, tasks);
-	if (from && from->nr)
-		space->entries = memdup(from->entries, from->nr * sizeof(*from->entries));
+	if (!from || !from->nr)
+		return space;
+	space->entries = memdup(from->entries, from->nr * sizeof(*from->entries));
 	if (!space->entries)
 		return space;
 	space->nr = space->allocated = from->nr;

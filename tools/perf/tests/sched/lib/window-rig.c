@@ -165,14 +165,13 @@ long seen__match(const struct seen *got, const struct seen *want)
 			next++;
 			matched++;
 			in_gap = false;
-		} else if (next < want->nr && want->events[next].time_ns < event->time_ns) {
-			return mismatch("missing", &want->events[next]);
-		} else if (!is_true_coverage(event, want, next)) {
-			return mismatch("not written", event);
-		} else {
-			in_gap = event->type == SCHED_EVENT__CPU_OFF &&
-				 event->off_reason != SCHED_OFF__OFFLINE;
+			continue;
 		}
+		if (next < want->nr && want->events[next].time_ns < event->time_ns)
+			return mismatch("missing", &want->events[next]);
+		if (!is_true_coverage(event, want, next))
+			return mismatch("not written", event);
+		in_gap = event->type == SCHED_EVENT__CPU_OFF && event->off_reason != SCHED_OFF__OFFLINE;
 	}
 	if (!in_gap && next < want->nr && want->events[next].time_ns <= got->stats.end_ns)
 		return mismatch("missing at the end", &want->events[next]);
