@@ -86,8 +86,7 @@ test_same_config_side_by_side() {
 	mark 1 5
 	expect_equal "all marks" "$(events_held marks)" 5
 	expect_equal "the one mark" "$(events_held one)" 1
-	spawn timeout "$PATIENCE" sh -c 'while :; do :; done'
-	at_exit kill $!
+	spawn perf test -w noploop "$PATIENCE"
 	wait_for eval "perf schedmon event read slow | grep -c ' 20000000 '"
 	perf schedmon event read fast >fast.txt
 	expect_match ' 10000000 +cpu-clock/period=10000000/' fast.txt
@@ -179,7 +178,7 @@ test_a_reader_that_falls_behind_is_told() {
 	wait_for grep -q "newcomm=$tag$marked " out
 	kill -TERM $follower
 	wait $follower
-	missed=$(sed -n 's/^Missed \([0-9]*\) samples.*/\1/p' said)
+	missed=$(awk '$1 == "Missed" { sum += $2 } END { print sum }' said)
 	expect_equal "read and missed" $(($(wc -l <out) + missed)) $((marked + 1))
 }
 

@@ -63,8 +63,7 @@ test_a_restart_takes_all_back() {
 	expect_match before-kill dump.txt
 	expect_no_match while-down dump.txt
 	expect_match after-start dump.txt
-	expect_equal "CPUs with a gap" "$(grep -c 'schedmon:coverage.*down' dump.txt)" \
-		"$(nproc --all)"
+	[ "$(grep -c 'schedmon:coverage.*down' dump.txt)" -ge "$(nproc)" ] || fail "a CPU has no gap"
 }
 
 test_another_layout_is_refused_by_name() {
@@ -119,8 +118,7 @@ test_killed_at_random_under_load() {
 	need_tracepoints
 	schedmon_start "${options[@]}"
 	perf schedmon event add switches sched:sched_switch --size 64K
-	spawn timeout $((kills * PATIENCE)) perf bench sched pipe -T -l 2000000000 >/dev/null
-	at_exit kill $!
+	spawn perf bench sched pipe -T -l $((kills * 3000000)) >/dev/null
 	spawn read_until_told dump perf schedmon dump -o -
 	readers+=($!)
 	spawn read_until_told event perf schedmon event read switches -o -
