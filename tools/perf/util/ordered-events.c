@@ -398,7 +398,7 @@ static int merge_due_runs(struct ordered_events *oe, u64 limit, struct ui_progre
 	struct merge merge = {
 		.losers		= oe->tree,
 		.base		= oe->runs[0].timestamp,
-		.rank_bits	= fls_long(oe->nr_runs),
+		.rank_bits	= fls(oe->nr_runs),
 	};
 	int err;
 
