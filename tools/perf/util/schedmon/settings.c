@@ -193,6 +193,8 @@ static int schedmon_settings__check(struct schedmon_settings *settings)
 	if (*after_ns == AFTER_UNSET)
 		*after_ns = min_t(u64, NSEC_PER_SEC, window->keep_ns / 2);
 	settings->live.crashes = true;
+	if (settings->comm && !conditions__any(&settings->conditions))
+		pr_warning("--comm only chooses the tasks that trigger, and does nothing without --on; every task is recorded\n");
 
 	if (!window->keep_ns)
 		pr_err("--keep must be more than 0\n");
@@ -202,8 +204,6 @@ static int schedmon_settings__check(struct schedmon_settings *settings)
 	else if (*after_ns > window->keep_ns / 2)
 		pr_err("--after %s needs --keep of twice that or more, not %s, so that the trigger is still held when it is saved\n",
 		       units__time(*after_ns).text, units__time(window->keep_ns).text);
-	else if (settings->comm && !conditions__any(&settings->conditions))
-		pr_err("--comm chooses the tasks that trigger, so it needs --on; to see only some tasks, give it to 'dump' or 'why'\n");
 	else
 		return schedmon__check_name("instance", settings->instance.name) ? 0 : -EINVAL;
 	return -EINVAL;
