@@ -69,10 +69,13 @@ struct fault_feedback mmap_output__fault_feedback(struct evlist *evlist,
 		const struct perf_event_attr *attr = &evsel->core.attr;
 		u64 bytes = evsel__sample_bytes(evsel);
 
-		feedback.sample_bytes = max(feedback.sample_bytes, bytes);
+		if (!evsel__samples_stores(evsel)) {
+			if (!evsel__is_dummy_event(evsel))
+				feedback.sample_bytes = max(feedback.sample_bytes, bytes);
+			continue;
+		}
 		/* A frequency limits itself, and an overwritten ring is not drained as it fills. */
-		if (!evsel__samples_stores(evsel) || attr->freq || !attr->sample_period ||
-		    attr->write_backward)
+		if (attr->freq || !attr->sample_period || attr->write_backward)
 			continue;
 		bytes /= attr->sample_period;
 		feedback.bytes_per_fault += bytes;

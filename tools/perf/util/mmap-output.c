@@ -28,9 +28,12 @@
 /* By default the window can hold four rings, within these bounds. */
 #define WINDOW_DEFAULT_MIN_BYTES	(16 << 20)
 #define WINDOW_DEFAULT_MAX_BYTES	(64 << 20)
-/* A recheck is a system call, which may be sampled: it must cover many samples. */
+/*
+ * Writeback that follows a recheck makes all its pages fault, so it should be
+ * short. But it is a system call, and must cover more than other events record of it.
+ */
 #define RECHECK_SAMPLES			8
-#define RECHECK_MIN_BYTES		(64 << 10)
+#define RECHECK_MIN_BYTES		(16 << 10)
 
 static int mmap_output__set_size(struct mmap_output *output, const char *what, const char *text)
 {

@@ -63,7 +63,7 @@ struct fault_feedback {
 	u64		bytes_per_fault;
 	/* The event that contributes the most. */
 	struct evsel	*evsel;
-	/* The largest sample of any event. */
+	/* The largest sample of the other events. */
 	u64		sample_bytes;
 };
 
