@@ -29,8 +29,8 @@ struct live_session {
 	bool			started;
 	bool			ended;
 	u64			cpus_checked_ns;
-	/* When the tree was last read from /proc, and how much had been lost by then. */
-	u64			scanned_ns;
+	/* When the tree may next be read from /proc, and how much had been lost when it last was. */
+	u64			next_scan_ns;
 	u64			scanned_lost;
 	struct utsname		uts;
 	char			*boot_id;

@@ -32,7 +32,9 @@
 #define LONG_QUEUE		(64 * 1024)
 /* Reading /proc takes long with many tasks. The buffers are emptied after this many. */
 #define FACTS_PER_DRAIN		32
+/* A scan after a loss may cause the next, so scans get at most a hundredth of the time. */
 #define RESCAN_INTERVAL_NS	NSEC_PER_SEC
+#define RESCAN_REST_FACTOR	100
 
 static u64 read_clock(clockid_t clock)
 {
@@ -125,9 +127,13 @@ static int live_session__set_timer(struct live_session *session)
 
 static int live_session__scan_tree(struct live_session *session)
 {
-	session->scanned_ns = live__now_ns();
+	u64 start_ns = live__now_ns();
+	int err = live_scope__scan(session->host.scope, live_session__foreign_ids(session));
+	u64 rest_ns = (live__now_ns() - start_ns) * RESCAN_REST_FACTOR;
+
+	session->next_scan_ns = start_ns + max_t(u64, rest_ns, RESCAN_INTERVAL_NS);
 	session->scanned_lost = session->inlet.lost;
-	return live_scope__scan(session->host.scope, live_session__foreign_ids(session));
+	return err;
 }
 
 /* Looks after all but the buffers, then empties those into the queue. */
@@ -140,9 +146,9 @@ static int live_session__collect(struct live_session *session, u64 now_ns, bool 
 		session->cpus_checked_ns = now_ns;
 		err = live_session__check_cpus(session);
 	}
-	/* Births may be among the lost events. */
+	/* Births may be among the lost events, and only they tell the tree from the rest. */
 	if (!err && session->inlet.lost != session->scanned_lost &&
-	    now_ns - session->scanned_ns >= RESCAN_INTERVAL_NS)
+	    now_ns >= session->next_scan_ns && live_session__sees_all(session))
 		err = live_session__scan_tree(session);
 
 	if (session->options.command)
@@ -342,6 +348,8 @@ void live_session__stats(const struct live_session *session, struct live_stats *
 
 bool live_session__watches(const struct live_session *session, s32 tid)
 {
+	if (!live_session__sees_all(session))
+		return tid > 0;
 	return !live_options__have_scope(&session->options) ||
 	       live_scope__contains(session->inlet.scope, tid) ||
 	       live_cgroups__watches(&session->inlet.cgroups, tid);
