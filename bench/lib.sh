@@ -64,7 +64,7 @@ load_pipe() {
 
 # load_messaging LOOPS: prints seconds.
 load_messaging() {
-	stock bench sched messaging -g 10 -l "$1" | awk '/Total time/ { print $3 }'
+	timeout 120 "$PERF_STOCK" bench sched messaging -g 10 -l "$1" | awk '/Total time/ { print $3 }'
 }
 
 # table TITLE: starts a Markdown table of rows.
