@@ -5,7 +5,8 @@
 # other ways to watch the scheduler. Needs runqslower, from libbpf-tools.
 #
 # Recorders run on CPU 1, so that the pinned load, on CPU 0, feels the tracing
-# alone; their own CPU time is a figure of its own. Rounds are interleaved.
+# alone; their own CPU time is a figure of its own. A machine's speed drifts by
+# more than BPF adds, so each recorded run is compared with those just around it.
 
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -81,8 +82,8 @@ detach() {
 }
 
 # Each load prints microseconds for each unit of its work.
-trips=20000
-declare -A units=([pinned]=$trips [across]=$((trips / 4)) [messaging]=20)
+trips=10000
+declare -A units=([pinned]=$trips [across]=$((trips / 4)) [messaging]=10)
 
 pinned() {
 	load_pipe $trips
@@ -93,8 +94,8 @@ across() {
 
 	taskset -c 0 "$PERF_STOCK" bench sched pipe -l "${units[across]}" >across.out &
 	parent=$!
-	until [ -n "$child" ]; do read -r child _ <"/proc/$parent/task/$parent/children" || true; done
-	taskset -pc 1 "$child" >/dev/null
+	until [ -n "$child" ]; do child=$(<"/proc/$parent/task/$parent/children") || return; done
+	taskset -pc 1 "${child% }" >/dev/null
 	wait $parent
 	awk '/usecs\/op/ { print $1 }' across.out
 }
@@ -107,14 +108,15 @@ recorder_ns() {
 	if [ -n "$recorder" ]; then cpu_ns "$recorder"; else echo 0; fi
 }
 
-# measure LOAD RECORDER: adds to LOAD.RECORDER.{us,cpu}; for ours, to .events and .lost too.
+# measure LOAD RECORDER: adds to LOAD.RECORDER.{added,cpu}; for ours, to LOAD.{events,lost} too.
 measure() {
 	local runs=3 seen=0 cpu
 
+	{ "$1" && "$1"; } >around
 	attach "$2"
 	[ "$2" != bpf ] || seen=$(status events)
 	cpu=$(recorder_ns)
-	for _ in $(seq $runs); do "$1"; done >>"$1.$2.us"
+	for _ in $(seq $runs); do "$1"; done >during
 	# Asking makes it catch up, so that its time covers every event.
 	if [ "$2" = bpf ]; then
 		calc "($(status events) - $seen) / $runs / ${units[$1]}" >>"$1.events"
@@ -122,11 +124,14 @@ measure() {
 	fi
 	calc "($(recorder_ns) - $cpu) / $runs / ${units[$1]}" >>"$1.$2.cpu"
 	detach
+	{ "$1" && "$1"; } >>around
+	cat around >>"$1.alone"
+	calc "$(median <during) - $(median <around)" >>"$1.$2.added"
 }
 
 # added_us LOAD RECORDER: for each unit of work.
 added_us() {
-	calc "$(median <"$1.$2.us") - $(median <"$1.none.us")"
+	median <"$1.$2.added"
 }
 
 # cpu_per_event LOAD RECORDER, in ns.
@@ -144,14 +149,14 @@ bench_load() {
 	local name best ours half='' eighth='' whole=''
 
 	for _ in $(seq "$2"); do
-		for name in none bpf rings "${peers[@]}"; do measure "$1" "$name"; done
+		for name in bpf rings bpf "${peers[@]}" bpf; do measure "$1" "$name"; done
 	done
 	[ "$1" != pinned ] || half='<= 0.5' eighth='faster 8' whole='<= 1'
 	ours=$(added_us "$1" bpf)
 	best=$(for name in "${peers[@]}"; do added_us "$1" "$name"; done | sort -g | sed -n 1p)
 
 	table "BPF capture, $3"
-	row "Time for $4 (peer: not recorded)" us "$(median <"$1.bpf.us")" "$(median <"$1.none.us")"
+	row "Time for $4, not recorded" us "$(median <"$1.alone")" -
 	row "Time added (peer: the best of the five below)" us "$ours" "$best" "$half"
 	for name in "${peers[@]}" rings; do
 		row "Time added (peer: ${titles[$name]})" us "$ours" "$(added_us "$1" "$name")" \
