@@ -89,15 +89,27 @@ pinned() {
 	load_pipe $trips
 }
 
-across() {
+# Fails if the load was over before its second process could be moved.
+try_across() {
 	local parent child=
 
 	taskset -c 0 "$PERF_STOCK" bench sched pipe -l "${units[across]}" >across.out &
 	parent=$!
-	until [ -n "$child" ]; do child=$(<"/proc/$parent/task/$parent/children") || return; done
-	taskset -pc 1 "${child% }" >/dev/null
-	wait $parent
-	awk '/usecs\/op/ { print $1 }' across.out
+	while [ -z "$child" ] && [ -e /proc/$parent ]; do
+		read -r child _ <"/proc/$parent/task/$parent/children" || true
+	done
+	taskset -pc 1 "$child" >/dev/null || child=
+	wait $parent && [ -n "$child" ]
+}
+
+across() {
+	for _ in $(seq 20); do
+		try_across 2>said || continue
+		awk '/usecs\/op/ { print $1 }' across.out
+		return
+	done
+	cat said >&2
+	return 1
 }
 
 messaging() {
@@ -156,6 +168,10 @@ bench_load() {
 	best=$(for name in "${peers[@]}"; do added_us "$1" "$name"; done | sort -g | sed -n 1p)
 
 	table "BPF capture, $3"
+	if [ "$(calc "$ours <= 0 || $best <= 0")" = 1 ]; then
+		echo "| Too noisy to judge: a recorder seemed to save time | | | | | |"
+		half='' eighth='' whole=''
+	fi
 	row "Time for $4, not recorded" us "$(median <"$1.alone")" -
 	row "Time added (peer: the best of the five below)" us "$ours" "$best" "$half"
 	for name in "${peers[@]}" rings; do
