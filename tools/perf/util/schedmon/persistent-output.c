@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/utsname.h>
-#include <linux/compiler.h>
 #include "util/debug.h"
+#include "util/session.h"
 #include "util/timehist/atomic-file.h"
 #include "util/timehist/data-writer.h"
 #include "util/timehist/source.h"
@@ -25,11 +25,9 @@ struct output {
 	bool				recorder_down;
 };
 
-static sig_atomic_t interrupted;
-
 static void interrupt(int signal __maybe_unused)
 {
-	WRITE_ONCE(interrupted, 1);
+	session_done = 1;
 }
 
 static int introduce_task(struct sched_sink *sink, const struct persistent_record *record)
@@ -91,7 +89,7 @@ static int follow_event(struct output *output, const struct atomic_file *file)
 
 	signal(SIGINT, interrupt);
 	signal(SIGTERM, interrupt);
-	while (!err && !READ_ONCE(interrupted)) {
+	while (!err && !session_done()) {
 		if (flushed != data_writer__nr_events(output->writer))
 			err = data_writer__flush(output->writer);
 		flushed = data_writer__nr_events(output->writer);
