@@ -78,7 +78,8 @@ int atomic_file__open(struct atomic_file *file, const char *path)
 		file->fd = atomic_file__create(file, true);
 	} else {
 		file->is_stream = true;
-		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		/* O_CREAT, for fs.protected_fifos to refuse another user's FIFO in /tmp. */
+		file->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
 	}
 
 	if (file->fd < 0) {
@@ -122,6 +123,16 @@ static int move_aside(const char *path)
 	return 0;
 }
 
+static int put_in_place(const char *temp_path, const char *path)
+{
+	while (rename_noreplace(temp_path, path)) {
+		/* ENOENT: another writer of this name moved it aside first. */
+		if (errno != EEXIST || (move_aside(path) && errno != ENOENT))
+			return -1;
+	}
+	return 0;
+}
+
 int atomic_file__commit(struct atomic_file *file)
 {
 	int err;
@@ -129,12 +140,10 @@ int atomic_file__commit(struct atomic_file *file)
 	if (!file->temp_path)
 		return 0;
 
-	while (rename_noreplace(file->temp_path, file->path)) {
-		/* ENOENT: another writer of this name moved it aside first. */
-		if (errno == EEXIST && (!move_aside(file->path) || errno == ENOENT))
-			continue;
+	/* A network file system tells of a full disk only when a descriptor is closed. */
+	if (close(dup(file->fd)) || put_in_place(file->temp_path, file->path)) {
 		err = -errno;
-		pr_err("Cannot put '%s' in place: %m\n", file->name);
+		pr_err("Cannot write '%s': %m\n", file->name);
 		return err;
 	}
 	list_del(&file->node);
