@@ -98,6 +98,31 @@ test_crash_of_the_command() {
 	expect_equal signal "$(incident_field signal)" 11
 }
 
+# One crash is outside the cgroup, and one below it. The stuck task was in it before the recorder.
+test_cgroup() {
+	local group=/sys/fs/cgroup/trigger-test.$BASHPID stuck
+
+	need_guest
+	ulimit -c 0
+	mkdir -p $group/inner
+	at_exit rmdir $group/inner $group
+	mkfifo go input
+	exec 5<>input
+	sh -c "echo \$\$ >$group/cgroup.procs; read -r _ <go; exec perf test -w schedmon_peer block" <input 5>&- &
+	stuck=$!
+	wait_for grep -qx $stuck $group/cgroup.procs
+	schedmon_start --on crash,'blocked>200ms' --after 0 --comm blocker,sh -G ${group##*/} 5>&-
+
+	{ sh -c 'kill -SEGV $$' || true; } 2>/dev/null
+	expect_equal "triggers outside the cgroup" "$(schedmon_stat triggers_fired)" 0
+	{ sh -c "echo \$\$ | tee pid >$group/inner/cgroup.procs; kill -ABRT \$\$" || true; } 2>/dev/null
+	wait_for grep -qx "pid: $(cat pid)" -r incidents --include info
+	echo >go
+	wait_for grep -qE "^reason(_.)?: blocker\[$stuck\] was blocked" -r incidents --include info
+	exec 5>&-
+	wait $stuck
+}
+
 test_event() {
 	need_tracepoints
 	named_shell
