@@ -70,6 +70,21 @@ test_failed_start_leaves_nothing() {
 	expect_equal "what is left" "$(ls -A "$PERF_SCHEDMON_DIR")" ""
 }
 
+test_deletes_only_its_own() {
+	need_tracepoints
+	schedmon_private
+	install -d -m 700 "$PERF_SCHEDMON_DIR"/{,notes}
+	touch "$PERF_SCHEDMON_DIR/notes/log"
+	expect_error "No recorder named 'notes'" perf schedmon stop --name notes
+
+	schedmon_start
+	perf schedmon event add idle dummy
+	perf schedmon dump -o "$PERF_SCHEDMON_DIR/default/kept.data"
+	perf schedmon stop
+	expect_status 3
+	expect_equal "what is left" "$(cd "$PERF_SCHEDMON_DIR" && echo */*)" "default/kept.data notes/log"
+}
+
 test_second_daemon() {
 	need_tracepoints
 	schedmon_start

@@ -9,13 +9,12 @@
 #include <internal/lib.h>
 #include "util/debug.h"
 
-#define HEALTH_FILE	"health"
 /* Raise the first number for any change that keeps the size. */
 #define HEALTH_LAYOUT	(1ULL << 32 | sizeof(struct schedmon_health))
 
 int schedmon_health__create(int dir_fd)
 {
-	int fd = openat(dir_fd, HEALTH_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = openat(dir_fd, SCHEDMON_HEALTH_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	int err = fd < 0 ? errno : posix_fallocate(fd, 0, sizeof(struct schedmon_health));
 
 	if (!err)
@@ -52,7 +51,7 @@ void schedmon_health__write(struct schedmon_health *health, int fd)
 
 bool schedmon_health__read(struct schedmon_health *health, int dir_fd)
 {
-	int fd = openat(dir_fd, HEALTH_FILE, O_RDONLY | O_CLOEXEC);
+	int fd = openat(dir_fd, SCHEDMON_HEALTH_FILE, O_RDONLY | O_CLOEXEC);
 	bool valid = fd >= 0 && readn(fd, health, sizeof(*health)) == sizeof(*health) &&
 		     health->layout == HEALTH_LAYOUT;
 

@@ -11,6 +11,7 @@
 #include <linux/types.h>
 #include "trigger.h"
 
+#define SCHEDMON_HEALTH_FILE	"health"
 /* Where a daemon in the background sends its standard error. */
 #define SCHEDMON_LOG_FILE	"log"
 

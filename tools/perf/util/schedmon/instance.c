@@ -13,8 +13,10 @@
 #include <linux/string.h>
 #include "util/config.h"
 #include "util/debug.h"
-#include "util/util.h"
 #include "control.h"
+#include "health.h"
+#include "persistent-format.h"
+#include "window-internal.h"
 
 #define LOCK_FILE	"lock"
 
@@ -128,7 +130,13 @@ static int instance__open_dir(struct schedmon_instance *instance, bool create)
 
 int schedmon_instance__find(struct schedmon_instance *instance)
 {
-	return instance__open_dir(instance, false);
+	int err = instance__open_dir(instance, false);
+
+	/* Without a lock, it is some other directory that has the name. */
+	if (err || !faccessat(instance->dir_fd, LOCK_FILE, F_OK, AT_EACCESS))
+		return err;
+	schedmon_instance__close(instance);
+	return -ENOENT;
 }
 
 int schedmon_instance__open(struct schedmon_instance *instance)
@@ -217,15 +225,27 @@ enum schedmon_state schedmon_instance__sync(const struct schedmon_instance *inst
 	return SCHEDMON_STATE__STALLED;
 }
 
+static int remove_event(void *instance, const char *name)
+{
+	store__remove(((struct schedmon_instance *)instance)->dir_fd, persistent__file(name).name);
+	return 0;
+}
+
 void schedmon_instance__remove(struct schedmon_instance *instance)
 {
-	char doomed[PATH_MAX + 16];
+	/* The lock goes last: until then, no other daemon can begin here. */
+	static const char *const files[] = {
+		CONTROL_SOCKET, SCHEDMON_HEALTH_FILE, SCHEDMON_LOG_FILE, LOCK_FILE
+	};
+	char group_socket[PATH_MAX + sizeof(CONTROL_GROUP_SUFFIX)];
 
-	/* Out of the way first, so that the next daemon never shares a directory being emptied. */
-	snprintf(doomed, sizeof(doomed), "%s" CONTROL_GROUP_SUFFIX, instance->path);
-	unlink(doomed);
-	snprintf(doomed, sizeof(doomed), "%s@%d", instance->path, getpid());
-	rm_rf(rename(instance->path, doomed) ? instance->path : doomed);
+	snprintf(group_socket, sizeof(group_socket), "%s" CONTROL_GROUP_SUFFIX, instance->path);
+	unlink(group_socket);
+	persistent__for_each(instance->dir_fd, remove_event, instance);
+	store__remove(instance->dir_fd, WINDOW_FILE);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		unlinkat(instance->dir_fd, files[i], 0);
+	rmdir(instance->path);
 }
 
 void schedmon_instance__close(struct schedmon_instance *instance)

@@ -84,7 +84,7 @@ bool schedmon_instance__is_locked(const struct schedmon_instance *instance, pid_
  */
 enum schedmon_state schedmon_instance__sync(const struct schedmon_instance *instance);
 
-/* Deletes a claimed instance's directory, with the window. */
+/* Deletes a claimed instance's files, and its directory unless it holds anything else. */
 void schedmon_instance__remove(struct schedmon_instance *instance);
 
 void schedmon_instance__close(struct schedmon_instance *instance);
