@@ -160,7 +160,9 @@ test_foreground_service() {
 
 	wait_for grep -q READY=1 told
 	expect_equal pid "$(schedmon_stat pid)" $daemon
-	wait_for grep -q WATCHDOG=1 told
+	# However often it is asked for its status.
+	: >told
+	wait_for eval "perf schedmon status; grep -aq WATCHDOG=1 told"
 	kill -TERM $daemon
 	wait $daemon
 	wait_for grep -q STOPPING=1 told
@@ -181,6 +183,25 @@ test_command() {
 	expect_match 'SigBlk:.0*(8000000)?$' said
 	expect_match 'SCHED_OTHER' said
 	expect_status 1
+}
+
+test_deleted_under_it() {
+	local daemon code=0
+
+	need_tracepoints
+	schedmon_private
+	mkfifo input
+	exec 5<>input
+	spawn perf schedmon start -f --dir here -- sh -c 'read -r _ <input; : >survived' 5>&- 2>said
+	daemon=$!
+	wait_for grep -q Recording said
+
+	rm -r "$PERF_SCHEDMON_DIR"
+	wait_for grep -q "has been deleted" said
+	wait $daemon || code=$?
+	expect_equal "the exit code" $code 1
+	echo >&5
+	wait_for test -e survived
 }
 
 test_json_and_prometheus() {

@@ -76,7 +76,6 @@ static void daemon__write_health(struct daemon *daemon)
 	health->incidents_pending = incident_gate__is_open(&daemon->recorder.gate) +
 				    !!daemon->dump_ns + daemon->saver.saving;
 	schedmon_health__write(health, daemon->health_fd);
-	daemon->next_health_ns = now_ns + HEALTH_PERIOD_NS;
 }
 
 static int daemon__sync(struct daemon *daemon)
@@ -206,13 +205,26 @@ static void daemon__prune(struct daemon *daemon, u64 now_ns)
 	saver__start(&daemon->saver, NULL);
 }
 
+/* As by a cleaner of /dev/shm. Nothing could read this daemon any more, or stop it. */
+static void daemon__check_instance(struct daemon *daemon)
+{
+	const struct schedmon_instance *instance = &daemon->settings->instance;
+
+	if (!schedmon_instance__is_removed(instance))
+		return;
+	pr_err("The recorder ends, because %s has been deleted\n", instance->path);
+	daemon->err = -ENOENT;
+}
+
 static void daemon__do_chores(struct daemon *daemon)
 {
 	u64 now_ns = live__now_ns();
 
 	if (now_ns >= daemon->next_health_ns) {
+		daemon->next_health_ns = now_ns + HEALTH_PERIOD_NS;
 		daemon__write_health(daemon);
 		service__alive(&daemon->service, now_ns);
+		daemon__check_instance(daemon);
 	}
 	if (daemon->saver.pid)
 		return;
@@ -313,7 +325,8 @@ static int daemon__finish(struct daemon *daemon)
 
 	service__stopping(&daemon->service);
 	daemon__sync(daemon);
-	if (!live_session__ended(session, &exit_code))
+	/* The recorder's own failure is no reason to end what it watches. */
+	if (!live_session__ended(session, &exit_code) && daemon->stopping)
 		live_session__signal_command(session, SIGTERM);
 
 	saver__reap(&daemon->saver, true);

@@ -155,13 +155,11 @@ int schedmon_instance__open(struct schedmon_instance *instance)
 static int instance__lock(struct schedmon_instance *instance)
 {
 	struct flock lock = { .l_type = F_WRLCK };
-	struct stat st;
 	int err;
 
 	instance->lock_fd = openat(instance->dir_fd, LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	if (instance->lock_fd >= 0 && !fcntl(instance->lock_fd, F_SETLK, &lock) &&
-	    !fstat(instance->lock_fd, &st))
-		return st.st_nlink ? 0 : -ESTALE;
+	if (instance->lock_fd >= 0 && !fcntl(instance->lock_fd, F_SETLK, &lock))
+		return schedmon_instance__is_removed(instance) ? -ESTALE : 0;
 
 	err = -errno;
 	if (err == -ENOENT)
@@ -203,6 +201,13 @@ bool schedmon_instance__is_locked(const struct schedmon_instance *instance, pid_
 		close(fd);
 	*pid = locked ? lock.l_pid : 0;
 	return locked;
+}
+
+bool schedmon_instance__is_removed(const struct schedmon_instance *instance)
+{
+	struct stat st;
+
+	return !fstat(instance->lock_fd, &st) && !st.st_nlink;
 }
 
 enum schedmon_state schedmon_instance__sync(const struct schedmon_instance *instance)

@@ -77,6 +77,9 @@ int schedmon_instance__claim(struct schedmon_instance *instance);
 /* Whether a daemon holds the lock. Its pid is 0 if it is in another PID namespace. */
 bool schedmon_instance__is_locked(const struct schedmon_instance *instance, pid_t *pid);
 
+/* Whether the files of a claimed instance have been deleted, so that nobody can find it. */
+bool schedmon_instance__is_removed(const struct schedmon_instance *instance);
+
 /*
  * Has the daemon put everything up to this moment into the window. If it is
  * down or does not answer in a few seconds, warns of that; the window is still
