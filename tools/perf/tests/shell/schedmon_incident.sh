@@ -54,6 +54,30 @@ test_merging_and_rate() {
 	expect_equal incidents "$(nr_listed)" 2
 }
 
+has_reason() {
+	incident_field reason | grep -x "$1"
+}
+
+# Each saver hangs on its last words, for which the pipe has no room.
+test_a_slow_save_holds_up_no_other() {
+	need_tracepoints
+	schedmon_private
+	mkfifo said
+	exec 5<>said
+	spawn perf schedmon start -f --keep 2s --after 0 --dir incidents --min-free 0 2>said 5>&-
+	wait_for schedmon_is state recording
+	dd if=/dev/zero of=said bs=1 oflag=nonblock 2>/dev/null || true
+
+	perf schedmon dump --reason first
+	wait_for has_reason first
+	perf schedmon dump --reason second
+	wait_for has_reason second
+	expect_equal pending "$(schedmon_stat incidents_pending)" 2
+
+	spawn cat said >/dev/null
+	wait_for schedmon_is incidents_saved 2
+}
+
 test_command_and_odd_text() {
 	# shellcheck disable=SC2016
 	local reason='$(touch bad); "x"' odd=$'\e[2J\nid: forged'

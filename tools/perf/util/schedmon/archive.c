@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -253,7 +254,7 @@ static int is_draft(const struct dirent *dirent)
 	return strstarts(dirent->d_name, DRAFT_PREFIX);
 }
 
-/* A writer holds a lock on its draft. Another instance may be about to take its own. */
+/* A writer holds a lock on its draft, or has only just made it: the name has its pid. */
 static void archive__sweep(const struct archive *archive, const char *instance)
 {
 	struct dirent **names;
@@ -262,10 +263,11 @@ static void archive__sweep(const struct archive *archive, const char *instance)
 	for (int i = 0; i < nr; i++) {
 		const char *name = names[i]->d_name, *whose = strchr(name, '@');
 		int fd = whose && !strcmp(whose + 1, instance) ? archive__open_own(archive, name) : -1;
+		pid_t writer = strtol(name + strlen(DRAFT_PREFIX), NULL, 10);
 
 		if (fd < 0)
 			continue;
-		if (!flock(fd, LOCK_EX | LOCK_NB))
+		if ((writer == getpid() || kill(writer, 0)) && !flock(fd, LOCK_EX | LOCK_NB))
 			archive__delete_draft(archive, name, fd);
 		close(fd);
 	}

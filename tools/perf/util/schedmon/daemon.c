@@ -218,6 +218,7 @@ static void daemon__check_instance(struct daemon *daemon)
 
 static void daemon__do_chores(struct daemon *daemon)
 {
+	u32 nr_jobs = daemon->saver.nr_jobs;
 	u64 now_ns = live__now_ns();
 
 	if (now_ns >= daemon->next_health_ns) {
@@ -226,14 +227,17 @@ static void daemon__do_chores(struct daemon *daemon)
 		service__alive(&daemon->service, now_ns);
 		daemon__check_instance(daemon);
 	}
-	if (daemon->saver.pid)
+	if (nr_jobs == SAVER_MAX_JOBS)
 		return;
-	if (recorder__incident_is_due(&daemon->recorder))
+	if (recorder__incident_is_due(&daemon->recorder, nr_jobs))
 		daemon__save_incident(daemon);
 	else if (daemon->dump_ns)
 		daemon__save_dump(daemon);
-	else if (now_ns >= daemon->next_prune_ns)
+	else if (!nr_jobs && now_ns >= daemon->next_prune_ns)
 		daemon__prune(daemon, now_ns);
+	/* Jobs side by side may each leave room for one incident only. */
+	if (daemon->saver.saving > 1)
+		daemon->next_prune_ns = 0;
 }
 
 /* When what is watched has ended, an incident that is open still gets its --after. */

@@ -91,31 +91,38 @@ static int write_source(struct sched_source *source, int dir_fd)
 	return err;
 }
 
-static int write_data(const struct incident *incident, int dir_fd)
+static int take_snapshot(const struct incident *incident, int dir_fd, struct sched_source **source)
 {
 	const struct window_range range = {
 		.start_ns = incident->start_ns,
 		.end_ns = incident->end_ns,
 	};
-	const struct trigger *trigger = &incident->kept[0].trigger;
-	char reason[TRIGGER_REASON_SIZE];
 	struct window_reader *reader;
-	struct sched_source *source;
 	int err = window_reader__open(dir_fd, &range, &reader);
 
-	if (err)
-		return err;
+	if (!err)
+		*source = window_reader__source(reader);
+	return err;
+}
+
+static int write_data(const struct incident *incident, struct sched_source *source, int dir_fd)
+{
+	const struct trigger *trigger = &incident->kept[0].trigger;
+	/* A stall can be longer than the window. */
+	u64 began_ns = max(trigger->time_ns - trigger->length_ns, source->info.start_ns);
+	char reason[TRIGGER_REASON_SIZE];
+	int err;
 
 	incident_trigger__describe(&incident->kept[0], reason);
-	source = window_reader__source(reader);
 	source->info.reason = reason;
 	if (trigger->kind <= TRIGGER__CRASH) {
 		/* The middle, since one wait ends where the next begins. */
 		source->info.focus_tid = trigger->tid;
-		source->info.focus_ns = trigger->time_ns - trigger->length_ns / 2;
+		source->info.focus_ns = trigger->time_ns -
+					(trigger->time_ns - min(began_ns, trigger->time_ns)) / 2;
 	}
 	err = write_source(source, dir_fd);
-	sched_source__delete(source);
+	source->info.reason = NULL;
 	return err;
 }
 
@@ -145,11 +152,11 @@ static u64 wall_time(u64 time_ns)
 }
 
 static int write_draft(const struct archive_draft *draft, const struct incident *incident,
-		       int dir_fd)
+		       struct sched_source *source, int dir_fd)
 {
 	mode_t mask = umask(0077);
 	/* By descriptor: others may be able to rename things in --dir. */
-	int err = fchdir(draft->dir_fd) ? -errno : write_data(incident, dir_fd);
+	int err = fchdir(draft->dir_fd) ? -errno : write_data(incident, source, dir_fd);
 
 	if (!err)
 		write_explanation();
@@ -166,17 +173,22 @@ int incident_file__save(struct incident_file *file, const struct incident *incid
 	const char *name = settings->instance.name, *reason;
 	struct archive_draft draft = { .dir_fd = -1 };
 	struct archive archive = { .dir_fd = -1 };
+	struct sched_source *source = NULL;
 	int err;
 
 	info__describe(&file->info, incident, host, wall_ns);
 	reason = archive_info__get(&file->info, "reason");
 
-	err = archive__create(settings->dir_path) ?: archive__open(&archive, settings->dir_path) ?:
+	/* The window first: a slow disk may be the very cause, and eviction does not wait. */
+	err = take_snapshot(incident, dir_fd, &source) ?:
+	      archive__create(settings->dir_path) ?: archive__open(&archive, settings->dir_path) ?:
 	      archive__begin(&archive, name, retention, &draft) ?:
-	      write_draft(&draft, incident, dir_fd) ?:
+	      write_draft(&draft, incident, source, dir_fd) ?:
 	      archive__commit(&archive, name, retention, &draft, wall_ns, &file->info);
 	archive__abandon(&archive, &draft);
 	archive__close(&archive);
+	if (source)
+		sched_source__delete(source);
 
 	if (err) {
 		pr_err("The incident of %s was not saved in %s: %s\n",

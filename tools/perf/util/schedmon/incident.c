@@ -137,6 +137,11 @@ void incident_gate__withdraw(struct incident_gate *gate, u64 start_ns, u64 end_n
 	}
 }
 
+bool incident_gate__is_urgent(const struct incident_gate *gate, u64 now_ns, u64 held_ns)
+{
+	return held_ns && now_ns >= gate->first_ns + held_ns / 2;
+}
+
 bool incident_gate__is_due(const struct incident_gate *gate, u64 now_ns, u64 held_ns)
 {
 	u64 after_ns = gate->policy.after_ns;
@@ -145,7 +150,7 @@ bool incident_gate__is_due(const struct incident_gate *gate, u64 now_ns, u64 hel
 		return false;
 	return now_ns >= gate->last_ns + max_t(u64, after_ns, MERGE_GAP_NS) ||
 	       now_ns - gate->first_ns >= after_ns + MERGE_MAX_NS ||
-	       (held_ns && now_ns - gate->first_ns >= held_ns / 2);
+	       incident_gate__is_urgent(gate, now_ns, held_ns);
 }
 
 void incident_gate__close(struct incident_gate *gate)

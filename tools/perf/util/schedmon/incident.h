@@ -102,6 +102,9 @@ static inline bool incident_gate__is_open(const struct incident_gate *gate)
  */
 bool incident_gate__is_due(const struct incident_gate *gate, u64 now_ns, u64 held_ns);
 
+/* Whether its first trigger is halfway through a window that holds @held_ns. */
+bool incident_gate__is_urgent(const struct incident_gate *gate, u64 now_ns, u64 held_ns);
+
 /* The open incident has been handed over. */
 void incident_gate__close(struct incident_gate *gate);
 

@@ -138,18 +138,20 @@ int recorder__sync(struct recorder *recorder)
 	return recorder__advance(recorder, live_session__sync, window_writer__publish);
 }
 
-bool recorder__incident_is_due(const struct recorder *recorder)
+bool recorder__incident_is_due(const struct recorder *recorder, bool busy)
 {
+	const struct incident_gate *gate = &recorder->gate;
+	u64 now_ns = live_session__complete_ns(recorder->session), held_ns = 0;
 	struct window_stats window;
-	bool evicting;
 
-	if (!incident_gate__is_open(&recorder->gate))
+	if (!incident_gate__is_open(gate))
 		return false;
 
 	window_writer__stats(recorder->window, &window);
-	evicting = window.total_events > window.events;
-	return incident_gate__is_due(&recorder->gate, live_session__complete_ns(recorder->session),
-				     evicting ? window.end_ns - window.start_ns : 0);
+	if (window.total_events > window.events)
+		held_ns = window.end_ns - window.start_ns;
+	return busy ? incident_gate__is_urgent(gate, now_ns, held_ns ?: window.limits.keep_ns) :
+		      incident_gate__is_due(gate, now_ns, held_ns);
 }
 
 void recorder__describe(const struct recorder *recorder, struct schedmon_health *health)

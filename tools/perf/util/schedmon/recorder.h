@@ -44,8 +44,8 @@ int recorder__drain(struct recorder *recorder);
 /* Makes everything up to now readable. */
 int recorder__sync(struct recorder *recorder);
 
-/* Whether the gate's open incident should be saved now. */
-bool recorder__incident_is_due(const struct recorder *recorder);
+/* Whether the gate's open incident should be saved now; if @busy, whether it must. */
+bool recorder__incident_is_due(const struct recorder *recorder, bool busy);
 
 /* Fills in what it knows of @health. */
 void recorder__describe(const struct recorder *recorder, struct schedmon_health *health);

@@ -151,27 +151,33 @@ void saver__start(struct saver *saver, const struct incident *incident)
 		_exit(saver__work(saver, incident) ? 1 : 0);
 
 	if (pid > 0) {
-		saver->pid = pid;
-		saver->saving = incident;
+		saver->jobs[saver->nr_jobs++] = (struct saver_job) { pid, incident };
+		saver->saving += !!incident;
 	} else if (incident) {
 		pr_err("Cannot start a process to save an incident: %m\n");
 		saver->failed++;
 	}
 }
 
+static void saver__count(struct saver *saver, int status)
+{
+	if (WIFSIGNALED(status))
+		pr_err("An incident was not saved: %s\n", strsignal(WTERMSIG(status)));
+	saver->saving--;
+	saver->failed += !!status;
+	saver->saved += !status;
+}
+
 void saver__reap(struct saver *saver, bool wait)
 {
-	int status = 0;
+	for (u32 i = saver->nr_jobs; i--;) {
+		struct saver_job *job = &saver->jobs[i];
+		int status = 0;
 
-	if (!saver->pid || !waitpid(saver->pid, &status, wait ? 0 : WNOHANG))
-		return;
-
-	if (saver->saving && WIFSIGNALED(status))
-		pr_err("An incident was not saved: %s\n", strsignal(WTERMSIG(status)));
-	if (saver->saving && status)
-		saver->failed++;
-	else if (saver->saving)
-		saver->saved++;
-	saver->pid = 0;
-	saver->saving = false;
+		if (!waitpid(job->pid, &status, wait ? 0 : WNOHANG))
+			continue;
+		if (job->saving)
+			saver__count(saver, status);
+		*job = saver->jobs[--saver->nr_jobs];
+	}
 }
