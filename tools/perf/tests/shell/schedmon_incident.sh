@@ -31,6 +31,18 @@ test_sigusr2() {
 	expect_match ' marker\[' rows
 }
 
+test_on_disk_before_it_has_its_name() {
+	need_tracepoints
+	need_command strace
+	strace -o /dev/null true || skip "may not trace"
+	schedmon_private
+	# The leak checker cannot work under ptrace.
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -f -y -o calls -e 'trace=fsync,/^rename' \
+		perf schedmon start -f --after 0 --dir incidents --min-free 0 -- perf schedmon dump --reason test
+	expect_equal "the order" "$(grep -oE '/(perf.data|why.txt|info)>|"incident-' calls | tr -d '/>"' | xargs)" \
+		"perf.data why.txt info incident-"
+}
+
 test_merging_and_rate() {
 	need_tracepoints
 	schedmon_start --keep 2h --after 1h --rate-limit 1/1h

@@ -365,8 +365,23 @@ static int write_info(int dir_fd, const char *id, const char *instance, u64 wall
 			 id, instance, wall_ns) < 0;
 	for (u32 i = 0; i < info->nr && !failed; i++)
 		failed = dprintf(fd, "%s: %s\n", info->fields[i].key, info->fields[i].value) < 0;
-	failed = failed || fsync(fd);
 	return close(fd) || failed ? -1 : 0;
+}
+
+/* A stall may well be followed by a reset, which must not leave a name without its contents. */
+static int sync_files(int dir_fd)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(incident_files); i++) {
+		int fd = openat(dir_fd, incident_files[i], O_RDONLY | O_CLOEXEC);
+		bool failed;
+
+		if (fd < 0)
+			continue;
+		failed = fsync(fd);
+		if (close(fd) || failed)
+			return -1;
+	}
+	return 0;
 }
 
 int archive__commit(struct archive *archive, const char *instance,
@@ -377,7 +392,7 @@ int archive__commit(struct archive *archive, const char *instance,
 	int err;
 
 	archive__choose_id(archive, instance, wall_ns, id);
-	if (write_info(draft->dir_fd, id, instance, wall_ns, info))
+	if (write_info(draft->dir_fd, id, instance, wall_ns, info) || sync_files(draft->dir_fd))
 		return archive__fail(archive, "write an incident");
 
 	err = archive__make_room(archive, instance, retention, incident_size(draft->dir_fd));
@@ -385,6 +400,7 @@ int archive__commit(struct archive *archive, const char *instance,
 		return err;
 	if (renameat(archive->dir_fd, draft->name, archive->dir_fd, id))
 		return archive__fail(archive, "name an incident");
+	fsync(archive->dir_fd);
 
 	strlcpy(draft->name, id, sizeof(draft->name));
 	close(draft->dir_fd);
