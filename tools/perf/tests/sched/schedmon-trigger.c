@@ -162,6 +162,7 @@ STORY(late_loss, "delay>20ms")
 	triggers__tick(&rig->triggers, MS(3000));
 	SEND(3020, OTHER, OTHER, .type = SCHED_EVENT__LOST, .lost.count = 9);
 	CHECK_STRING(gravest(rig), "nothing");
+	CHECK_EQUAL(rig->gate.counts.withdrawn, 1);
 
 	/* That used up no allowance, and a loss after a stall does not undo it. */
 	SWITCH(3030, OTHER, 'S', IDLE);

@@ -130,7 +130,9 @@ void incident_gate__withdraw(struct incident_gate *gate, u64 start_ns, u64 end_n
 			continue;
 		incident__drop(open, i);
 		open->nr_triggers--;
+		gate->counts.withdrawn++;
 		if (!open->nr_kept) {
+			gate->counts.withdrawn += open->nr_triggers;
 			gate->rested_ns[gate->first_kind] -= rate_limit__cost(&gate->policy.rate);
 			incident_gate__close(gate);
 		}

@@ -62,6 +62,8 @@ struct trigger_counts {
 	/* Those of @fired that joined an open incident, and those that were over the rate. */
 	u64	merged;
 	u64	suppressed;
+	/* Those that were taken back, merged or not. */
+	u64	withdrawn;
 };
 
 /* Set @policy, and zero the rest. */

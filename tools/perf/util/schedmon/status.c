@@ -84,6 +84,8 @@ static void status__each_figure(const struct schedmon_status *status, figure_fn 
 		  "Triggers that joined an open incident." },
 		{ "triggers_suppressed", COUNTER, health->triggers.suppressed,
 		  "Triggers that were over the rate limit." },
+		{ "triggers_withdrawn", COUNTER, health->triggers.withdrawn,
+		  "Triggers that were taken back because events had been lost." },
 		{ "incidents_saved", COUNTER, health->incidents_saved, "Incidents saved." },
 		{ "incidents_pending", GAUGE, health->incidents_pending, "Incidents not yet saved." },
 		{ "dump_failures", COUNTER, health->incidents_failed,
@@ -235,10 +237,12 @@ static void status__print_incidents(const struct schedmon_status *status, struct
 {
 	const struct schedmon_health *health = &status->health;
 
-	output__printf(out, "  triggers   %s: %" PRIu64 " fired, %" PRIu64 " merged, %" PRIu64 " suppressed\n",
+	output__printf(out, "  triggers   %s: %" PRIu64 " fired, %" PRIu64 " merged, %" PRIu64 " suppressed",
 		       *health->conditions ? health->conditions : "none armed", health->triggers.fired,
 		       health->triggers.merged, health->triggers.suppressed);
-	output__printf(out, "  incidents  %" PRIu64 " saved, %" PRIu64 " pending, %" PRIu64 " failed, in ",
+	if (health->triggers.withdrawn)
+		output__printf(out, ", %" PRIu64 " withdrawn", health->triggers.withdrawn);
+	output__printf(out, "\n  incidents  %" PRIu64 " saved, %" PRIu64 " pending, %" PRIu64 " failed, in ",
 		       health->incidents_saved, health->incidents_pending, health->incidents_failed);
 	print_rest(health->dir, out);
 }
