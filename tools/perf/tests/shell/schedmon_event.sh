@@ -196,6 +196,24 @@ test_drops_are_counted() {
 	expect_match "kernel dropped $lost samples" said
 }
 
+sleeps() {
+	awk '$1 == "voluntary_ctxt_switches:" { print $2 }' "/proc/$schedmon_pid/status"
+}
+
+has_slept() {
+	[ "$(sleeps)" -ge "$1" ]
+}
+
+# So small a buffer takes more than one system call for each sample.
+test_its_own_samples_do_not_keep_it_running() {
+	need_tracepoints
+	perf stat -a -e raw_syscalls:sys_enter true 2>/dev/null || skip "no tracepoints for system calls"
+	schedmon_start --realtime 0
+	perf schedmon event add calls 'raw_syscalls:*' --size 4K
+	wait_for eval "perf schedmon event read calls | grep -c ' $schedmon_pid \['"
+	wait_for has_slept $(($(sleeps) + 4))
+}
+
 test_errors_name_the_cause() {
 	local before add=(perf schedmon event add)
 

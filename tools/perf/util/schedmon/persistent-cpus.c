@@ -24,6 +24,10 @@
 /* A ring only bridges the time between drains; the history is in the store. */
 #define RING_BYTES		(256 << 10)
 
+/* By edge: since Linux 6.15, a pinned event that has lost its counter is always ready. */
+#define RING_EVENTS		(EPOLLIN | EPOLLET)
+#define MAX_ECHOES		4
+
 #define SPARE_DESCRIPTORS	16
 
 /* How long a request waits for descriptors to close, in steps. */
@@ -131,7 +135,7 @@ static int set_filter(const struct persistent_event *event, struct evsel *evsel,
 
 static int map_ring(struct persistent *persistent, struct persistent_event *event, u32 cpu, int fd)
 {
-	struct epoll_event readable = { .events = EPOLLIN };
+	struct epoll_event readable = { .events = RING_EVENTS };
 	int err = live_ring__map(&event->cpus[cpu].ring, fd, event->ring_pages,
 				 live_session__budget(persistent->session));
 
@@ -145,10 +149,30 @@ static int map_ring(struct persistent *persistent, struct persistent_event *even
 					      strerror(-err)) : 0;
 }
 
-/* @ring_fd is that of the evsel that has the CPU's ring, or -1 before there is one. */
-static int open_one(struct persistent *persistent, struct persistent_event *event, u32 cpu,
-		    u32 index, int *ring_fd)
+/*
+ * Storing samples makes system calls, allocates and locks, and any of that may be
+ * what is sampled. A ring that the daemon keeps filling by emptying it would keep
+ * it running for ever, at real-time priority. So such a ring no longer wakes it,
+ * and waits for the drains that have another cause.
+ */
+void persistent__note_echo(struct persistent *persistent, struct persistent_event *event, u32 cpu,
+			   size_t own_bytes)
 {
+	struct persistent_cpu *state = &event->cpus[cpu];
+	bool was_muted = state->nr_echoes == MAX_ECHOES;
+
+	if (own_bytes < event->evsels[0]->core.attr.wakeup_watermark / 4)
+		state->nr_echoes = 0;
+	else if (!was_muted)
+		state->nr_echoes++;
+	if (was_muted != (state->nr_echoes == MAX_ECHOES))
+		epoll_ctl(persistent->epoll_fd, EPOLL_CTL_MOD, state->ring_fd,
+			  &(struct epoll_event) { .events = was_muted ? RING_EVENTS : EPOLLET });
+}
+
+static int open_one(struct persistent *persistent, struct persistent_event *event, u32 cpu, u32 index)
+{
+	int *ring_fd = &event->cpus[cpu].ring_fd;
 	struct evsel *evsel = event->evsels[index], *leader = evsel__leader(evsel);
 	struct persistent_fd *fds = event->cpus[cpu].fds;
 	int fd = open_evsel(evsel, cpu, leader == evsel ? -1 : fds[leader->core.idx].fd);
@@ -173,15 +197,15 @@ static int open_one(struct persistent *persistent, struct persistent_event *even
 static int open_cpu(struct persistent *persistent, struct persistent_event *event, u32 cpu)
 {
 	struct persistent_fd *fds = calloc(event->nr_evsels, sizeof(*fds));
-	int err = 0, ring_fd = -1;
+	int err = 0;
 
 	if (!fds)
 		return persistent_event__refuse(event, -ENOMEM, "not enough memory");
-	event->cpus[cpu] = (struct persistent_cpu) { .fds = fds };
+	event->cpus[cpu] = (struct persistent_cpu) { .ring_fd = -1, .fds = fds };
 	for (u32 i = 0; i < event->nr_evsels; i++) {
 		fds[i] = (struct persistent_fd) { .fd = -1, .id = i ? fds[i - 1].id : 0 };
 		if (!err && counts_on(event->evsels[i], cpu))
-			err = open_one(persistent, event, cpu, i, &ring_fd);
+			err = open_one(persistent, event, cpu, i);
 	}
 	return err;
 }

@@ -241,17 +241,21 @@ static void publish(struct persistent *persistent, struct persistent_event *even
 	}
 }
 
-/* Moves a ring's records up to @until_ns to the batch. Without memory it leaves some. */
-static void collect_cpu(struct persistent *persistent, struct persistent_event *event, u32 cpu,
-			u64 until_ns)
+/*
+ * Moves a ring's records up to @until_ns to the batch. Without memory it leaves
+ * some. Returns the size of the samples that were taken in the daemon.
+ */
+static size_t collect_cpu(struct persistent *persistent, struct persistent_event *event, u32 cpu,
+			  u64 until_ns)
 {
 	struct persistent_cpu *state = &event->cpus[cpu];
 	size_t pending = state->ring.control ? live_ring__pending(&state->ring) : 0, done = 0;
 	u8 *copy = pending ? varint_writer__reserve(&persistent->batch, pending) : NULL;
+	size_t own_bytes = 0;
 	u64 tail;
 
 	if (!copy)
-		return;
+		return 0;
 	tail = live_ring__tail(&state->ring);
 	live_ring__copy(&state->ring, tail, copy, pending);
 
@@ -260,8 +264,12 @@ static void collect_cpu(struct persistent *persistent, struct persistent_event *
 		const u64 *end = (const void *)(copy + done + record->header.size);
 		struct drained drained = { end[-1], persistent->batch.size + done, event, cpu };
 
-		if (record->header.type == PERF_RECORD_SAMPLE)
-			drained.time_ns = ((const struct persistent_sample *)record)->time_ns;
+		if (record->header.type == PERF_RECORD_SAMPLE) {
+			const struct persistent_sample *sample = (const void *)record;
+
+			drained.time_ns = sample->time_ns;
+			own_bytes += sample->pid == persistent->pid ? record->header.size : 0;
+		}
 		if (record->header.type == PERF_RECORD_LOST) {
 			state->lost_by_records += record->lost.lost;
 		} else if (record->header.type == PERF_RECORD_SAMPLE || event == persistent->tracker) {
@@ -277,12 +285,14 @@ static void collect_cpu(struct persistent *persistent, struct persistent_event *
 	state->crowded = live_ring__pending(&state->ring) > state->ring.size_bytes / 2;
 	persistent->batch.size += done;
 	live_ring__release(&state->ring, tail + done);
+	return own_bytes;
 }
 
 static void collect(struct persistent *persistent, struct persistent_event *event, u64 until_ns)
 {
 	for (u32 cpu = 0; cpu < persistent->nr_cpus; cpu++)
-		collect_cpu(persistent, event, cpu, until_ns);
+		persistent__note_echo(persistent, event, cpu,
+				      collect_cpu(persistent, event, cpu, until_ns));
 }
 
 static int compare_drained(const void *left, const void *right)

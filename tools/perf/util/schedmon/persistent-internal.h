@@ -33,11 +33,14 @@ struct persistent_fd {
 
 struct persistent_cpu {
 	struct live_ring	ring;
+	int			ring_fd;
 	/* One for each evsel, or NULL while the CPU has none. */
 	struct persistent_fd	*fds;
 	/* Samples dropped: as LOST records have told, and as the store has been told. */
 	u64			lost_by_records;
 	u64			lost_stored;
+	/* Drains in a row that found much of the daemon's own making. */
+	u32			nr_echoes;
 	/* The ring was full enough at the last drain to have dropped some. */
 	bool			crowded;
 	/* The CPU has gone or come since these were opened. */
@@ -65,6 +68,7 @@ struct persistent_event {
 struct persistent {
 	int			dir_fd;
 	int			epoll_fd;
+	pid_t			pid;
 	struct live_session	*session;
 	struct live_cpu_listener listener;
 	u32			nr_cpus;
@@ -113,6 +117,9 @@ int persistent__open_cpus(struct persistent *persistent, struct persistent_event
 void persistent__close_cpus(struct persistent *persistent, struct persistent_event *event);
 void persistent__enable(const struct persistent *persistent, struct persistent_event *event,
 			bool enable);
+/* A drain found @own_bytes of samples in a CPU's ring that were taken in the daemon. */
+void persistent__note_echo(struct persistent *persistent, struct persistent_event *event, u32 cpu,
+			   size_t own_bytes);
 /* Closes the stale CPUs, which must have been drained, and opens those that are online. */
 void persistent__reopen_cpus(struct persistent *persistent, struct persistent_event *event);
 

@@ -333,9 +333,12 @@ static void cpu_changed(struct live_cpu_listener *listener, u32 cpu, bool online
 void persistent__drain(struct persistent *persistent)
 {
 	struct persistent_event *event;
+	struct epoll_event ready[16];
 
 	if (!persistent->tracker)
 		return;
+	/* Only to clear them: every ring is drained anyway. */
+	epoll_wait(persistent->epoll_fd, ready, ARRAY_SIZE(ready), 0);
 	persistent->keeping_up = true;
 	persistent__relearn_tasks(persistent);
 	persistent->keeping_up = false;
@@ -375,7 +378,7 @@ int persistent__new(int dir_fd, struct live_session *session, persistent_fired_f
 		return err;
 	}
 	*persistent = (struct persistent) {
-		.dir_fd = dir_fd, .epoll_fd = epoll_fd, .session = session,
+		.dir_fd = dir_fd, .epoll_fd = epoll_fd, .pid = getpid(), .session = session,
 		.nr_cpus = live_session__source(session)->info.nr_cpus,
 		.listener.changed = cpu_changed, .fired = fired, .ctx = ctx, .step = keep_up,
 	};
