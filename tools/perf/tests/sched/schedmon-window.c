@@ -204,6 +204,33 @@ static int quiet_time(void)
 	return TEST_OK;
 }
 
+static int cede(void)
+{
+	struct window_load load = varied_load(1, 1 << 20, NULL);
+	struct sched_source source = { .info.nr_cpus = 2 };
+	struct window_writer *writer;
+	struct window_stats stats;
+	struct seen got;
+
+	load.synth.nr_events = 500000;
+	CHECK_EQUAL(window_load__run(&load), 0);
+	CHECK_EQUAL(window_writer__open(AT_FDCWD, &load.limits, &writer), 0);
+	CHECK_EQUAL(sched_sink__begin(window_writer__sink(writer), &source), 0);
+	for (u64 quarters = 1; quarters <= 8; quarters *= 2) {
+		u64 left_bytes = (quarters < 3 ? 4 - quarters : 1) << 18;
+
+		window_writer__cede(writer, quarters << 18);
+		CHECK_EQUAL(window_writer__publish(writer, 0), 0);
+		window_writer__stats(writer, &stats);
+		CHECK(stats.bytes <= left_bytes && stats.bytes > left_bytes - (128 << 10));
+	}
+	window_writer__close(writer);
+	CHECK(allocated_bytes() <= 512 << 10);
+	CHECK_EQUAL(seen__read_window(&got, NULL), 0);
+	seen__exit(&got);
+	return TEST_OK;
+}
+
 static int many_threads(void)
 {
 	struct seen want, got;
@@ -226,6 +253,7 @@ WINDOW_TEST(evict_by_time)
 WINDOW_TEST(ranges)
 WINDOW_TEST(take_back)
 WINDOW_TEST(quiet_time)
+WINDOW_TEST(cede)
 WINDOW_TEST(many_threads)
 
 static struct test_case cases[] = {
@@ -235,6 +263,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A range begins with coverage and facts", ranges),
 	TEST_CASE("A new writer takes it back, and marks the gap", take_back),
 	TEST_CASE("Quiet time takes no room", quiet_time),
+	TEST_CASE("It cedes memory, down to a quarter", cede),
 	TEST_CASE("90,000 threads", many_threads),
 	{ .name = NULL, }
 };

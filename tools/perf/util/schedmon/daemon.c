@@ -30,6 +30,9 @@
 #include "service.h"
 #include "settings.h"
 
+/* Of the 24 MiB promised besides the window and the rings; the rest is for a second's growth. */
+#define OWN_MEMORY_BYTES	(20 << 20)
+
 #define HEALTH_PERIOD_NS	NSEC_PER_SEC
 #define PRUNE_PERIOD_NS		(3600ULL * NSEC_PER_SEC)
 
@@ -205,6 +208,16 @@ static void daemon__prune(struct daemon *daemon, u64 now_ns)
 	saver__start(&daemon->saver, NULL);
 }
 
+/* Each living thread takes memory, and with very many the window makes room for them. */
+static void daemon__balance_memory(struct daemon *daemon)
+{
+	u64 resident_bytes = daemon->health.resident_bytes;
+	u64 allowed_bytes = daemon->health.pinned_bytes + OWN_MEMORY_BYTES;
+
+	window_writer__cede(daemon->recorder.window,
+			    resident_bytes - min(resident_bytes, allowed_bytes));
+}
+
 /* As by a cleaner of /dev/shm. Nothing could read this daemon any more, or stop it. */
 static void daemon__check_instance(struct daemon *daemon)
 {
@@ -225,6 +238,7 @@ static void daemon__do_chores(struct daemon *daemon)
 		daemon->next_health_ns = now_ns + HEALTH_PERIOD_NS;
 		daemon__write_health(daemon);
 		service__alive(&daemon->service, now_ns);
+		daemon__balance_memory(daemon);
 		daemon__check_instance(daemon);
 	}
 	if (nr_jobs == SAVER_MAX_JOBS)

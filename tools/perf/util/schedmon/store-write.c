@@ -184,6 +184,15 @@ int store__expire(struct store *store, u64 time_ns)
 	return store->state.tail == tail ? 0 : free_evicted(store);
 }
 
+int store__trim(struct store *store, u64 size_bytes)
+{
+	u64 tail = store->state.tail;
+
+	while (store->state.head - store->state.tail > size_bytes && evict_chunk(store, false))
+		continue;
+	return store->state.tail == tail ? 0 : free_evicted(store);
+}
+
 static int make_room(struct store *store, const struct store_record *record)
 {
 	u64 tail = store->state.tail, end = store_record__end(record);

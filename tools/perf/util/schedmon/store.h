@@ -129,6 +129,8 @@ int store__append(struct store *store, struct store_record *record, const void *
 int store__publish(struct store *store);
 /* Evicts the chunks that end by @time_ns, except the newest. */
 int store__expire(struct store *store, u64 time_ns);
+/* Evicts chunks, except the newest, until no more than @size_bytes are held. */
+int store__trim(struct store *store, u64 size_bytes);
 
 /* The readers' side. */
 

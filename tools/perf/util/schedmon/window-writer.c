@@ -37,6 +37,7 @@ struct window_writer {
 	u64			published_ns;
 	u64			chunk_ns;
 	u64			chunk_position;
+	u64			ceded_bytes;
 	bool			warned;
 	struct encoder		encoder;
 };
@@ -136,7 +137,14 @@ int window_writer__publish(struct window_writer *writer, u64 until_ns)
 	}
 	if (!err && store->state.end_ns > keep_ns)
 		err = store__expire(store, store->state.end_ns - keep_ns);
+	if (!err && writer->ceded_bytes)
+		err = store__trim(store, writer->note.limits.max_bytes - writer->ceded_bytes);
 	return report(writer, "write", err);
+}
+
+void window_writer__cede(struct window_writer *writer, u64 size_bytes)
+{
+	writer->ceded_bytes = min(size_bytes, writer->note.limits.max_bytes / 4 * 3);
 }
 
 int window_writer__tick(struct window_writer *writer, u64 until_ns)

@@ -72,6 +72,9 @@ struct sched_sink *window_writer__sink(struct window_writer *writer);
 int window_writer__tick(struct window_writer *writer, u64 until_ns);
 int window_writer__publish(struct window_writer *writer, u64 until_ns);
 
+/* From each publication on, it holds @size_bytes less than it may, but at least a quarter. */
+void window_writer__cede(struct window_writer *writer, u64 size_bytes);
+
 /* Of what has been published. */
 void window_writer__stats(const struct window_writer *writer, struct window_stats *stats);
 
