@@ -56,6 +56,8 @@ test_bad_options() {
 	expect_error "--max-memory: 64 B is not from" perf schedmon start --max-memory 64
 	expect_error "in quotes" perf schedmon start --on delay
 	expect_error "--after 20.0 s needs --keep" perf schedmon start --after 20s
+	expect_error "--on blocked: so long a stall begins before the 30.0 s of --keep" \
+		perf schedmon start --on 'blocked>2m' --max-memory 64
 	expect_error "no group 'no such'" perf schedmon start --group 'no such'
 	expect_error "from 0 to 99" perf schedmon start --realtime 100
 	[ ! -e "$PERF_SCHEDMON_DIR" ] || fail "a refused start left a directory"

@@ -185,6 +185,18 @@ static int schedmon_settings__parse(struct schedmon_settings *s, int argc, const
 	return schedmon_settings__layer(s, options, argc, argv);
 }
 
+static void schedmon_settings__warn(const struct schedmon_settings *settings)
+{
+	if (settings->comm && !conditions__any(&settings->conditions))
+		pr_warning("--comm only chooses the tasks that trigger, and does nothing without --on; every task is recorded\n");
+
+	for (int kind = 0; kind < TRIGGER__NR_STALLS; kind++) {
+		if (settings->conditions.threshold_ns[kind] >= settings->window.keep_ns)
+			pr_warning("--on %s: so long a stall begins before the %s of --keep, and its incident cannot show how\n",
+				   trigger_kind__name(kind), units__time(settings->window.keep_ns).text);
+	}
+}
+
 static int schedmon_settings__check(struct schedmon_settings *settings)
 {
 	const struct window_limits *window = &settings->window;
@@ -193,8 +205,8 @@ static int schedmon_settings__check(struct schedmon_settings *settings)
 	if (*after_ns == AFTER_UNSET)
 		*after_ns = min_t(u64, NSEC_PER_SEC, window->keep_ns / 2);
 	settings->live.crashes = true;
-	if (settings->comm && !conditions__any(&settings->conditions))
-		pr_warning("--comm only chooses the tasks that trigger, and does nothing without --on; every task is recorded\n");
+	if (window->keep_ns)
+		schedmon_settings__warn(settings);
 
 	if (!window->keep_ns)
 		pr_err("--keep must be more than 0\n");
