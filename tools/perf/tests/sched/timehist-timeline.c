@@ -19,7 +19,7 @@ static int check_span(const struct span *got, const struct span *want)
 	return TEST_OK;
 }
 
-static int check_lane(struct lane *lane, struct span *spans)
+static int check_lane(struct lane *lane, struct lane_pool *pool, struct span *spans)
 {
 	struct lane_cursor cursor;
 	struct span span;
@@ -32,7 +32,7 @@ static int check_lane(struct lane *lane, struct span *spans)
 			lane->end_ns, lane->end_ns + length_ns, i % SPAN__NR_KINDS,
 			random__below(&random, SPAN_VALUE_LIMIT), random__below(&random, 3) ? 0 : i,
 		};
-		CHECK(!lane__extend(lane, spans[i].end_ns, spans[i].kind, spans[i].value,
+		CHECK(!lane__extend(lane, pool, spans[i].end_ns, spans[i].kind, spans[i].value,
 				    spans[i].stack));
 	}
 	CHECK(!lane__at(lane, lane->end_ns, &span));
@@ -49,10 +49,12 @@ static int check_lane(struct lane *lane, struct span *spans)
 static int test__lanes(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
 	static struct span spans[NR_SPANS];
+	struct lane_pool pool = {};
 	struct lane lane = {};
-	int result = check_lane(&lane, spans);
+	int result = check_lane(&lane, &pool, spans);
 
 	lane__exit(&lane);
+	lane_pool__exit(&pool);
 	return result;
 }
 

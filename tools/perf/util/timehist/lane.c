@@ -1,54 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include "lane.h"
 
-#define RECORDS_PER_MARK	64
-#define MAX_RECORDS_PER_SPAN	3
-#define FIRST_CAPACITY		16
+#define CHUNK_SIZE	(LANE_CHUNK_RECORDS * sizeof(struct lane_record))
+#define SLAB_SIZE	(2048 * CHUNK_SIZE)
+
+static struct lane_record *lane_pool__take(struct lane_pool *pool)
+{
+	pool->used += CHUNK_SIZE;
+	if (!pool->slab || pool->used >= SLAB_SIZE) {
+		void **slab = aligned_alloc(CHUNK_SIZE, SLAB_SIZE);
+
+		if (!slab)
+			return NULL;
+		*slab = pool->slab;
+		*pool = (struct lane_pool){ slab, CHUNK_SIZE };
+	}
+	return (void *)pool->slab + pool->used;
+}
+
+void lane_pool__exit(struct lane_pool *pool)
+{
+	while (pool->slab) {
+		void **slab = pool->slab;
+
+		pool->slab = *slab;
+		free(slab);
+	}
+}
 
 void lane__exit(struct lane *lane)
 {
-	free(lane->records);
-	free(lane->marks);
+	free(lane->chunks);
 }
 
-static int lane__grow(struct lane *lane)
+static int lane__add_chunk(struct lane *lane, struct lane_pool *pool, struct lane_cursor start)
 {
-	u32 capacity = lane->capacity ? lane->capacity * 2 : FIRST_CAPACITY;
-	void *grown;
+	u32 nr = lane->nr / LANE_CHUNK_RECORDS;
 
-	grown = capacity ? reallocarray(lane->records, capacity, sizeof(*lane->records)) : NULL;
-	if (!grown)
-		return -ENOMEM;
-	lane->records = grown;
+	/* The array is full at each power of two. */
+	if (!(nr & (nr - 1))) {
+		void *grown = NULL;
 
-	/* Most lanes belong to short lives, and never need a mark. */
-	if (capacity >= RECORDS_PER_MARK) {
-		grown = reallocarray(lane->marks, capacity / RECORDS_PER_MARK, sizeof(*lane->marks));
+		if (lane->nr <= INT_MAX)
+			grown = reallocarray(lane->chunks, nr * 2 ?: 1, sizeof(*lane->chunks));
 		if (!grown)
 			return -ENOMEM;
-		lane->marks = grown;
+		lane->chunks = grown;
 	}
-	lane->capacity = capacity;
-	return 0;
+	lane->last = lane_pool__take(pool);
+	lane->chunks[nr] = (struct lane_chunk){ start, lane->last };
+	return lane->last ? 0 : -ENOMEM;
 }
 
-int lane__extend_slowly(struct lane *lane, u64 end_ns, u32 word, u32 stack)
+int lane__extend_slowly(struct lane *lane, struct lane_pool *pool, u64 end_ns, u32 word, u32 stack)
 {
+	struct lane_cursor start = { lane->end_ns, lane->nr };
 	u64 length_ns = end_ns - lane->end_ns;
-
-	if (lane->capacity - lane->nr < MAX_RECORDS_PER_SPAN && lane__grow(lane))
-		return -ENOMEM;
-	if (lane->nr >= (lane->nr_marks + 1) * RECORDS_PER_MARK)
-		lane->marks[lane->nr_marks++] = (struct lane_cursor){ lane->end_ns, lane->nr };
-	lane->quick_limit = min(lane->capacity, (lane->nr_marks + 1) * RECORDS_PER_MARK);
+	struct lane_record records[3];
+	u32 nr = 0;
 
 	if (stack)
-		lane->records[lane->nr++] = (struct lane_record){ stack, SPAN__STACK };
+		records[nr++] = (struct lane_record){ stack, SPAN__STACK };
 	if (length_ns >> 32)
-		lane->records[lane->nr++] = (struct lane_record){ length_ns >> 32, SPAN__HIGH_LENGTH };
-	lane->records[lane->nr++] = (struct lane_record){ length_ns, word };
+		records[nr++] = (struct lane_record){ length_ns >> 32, SPAN__HIGH_LENGTH };
+	records[nr++] = (struct lane_record){ length_ns, word };
+
+	for (u32 i = 0; i < nr; i++) {
+		if (!(lane->nr % LANE_CHUNK_RECORDS) && lane__add_chunk(lane, pool, start))
+			return -ENOMEM;
+		lane->last[lane->nr++ % LANE_CHUNK_RECORDS] = records[i];
+	}
 	lane->end_ns = end_ns;
 	return 0;
 }
@@ -59,8 +83,8 @@ bool lane__prev(const struct lane *lane, struct lane_cursor *cursor, struct span
 
 	if (!before.index--)
 		return false;
-	while (before.index && (lane->records[before.index - 1].word == SPAN__STACK ||
-				lane->records[before.index - 1].word == SPAN__HIGH_LENGTH))
+	while (before.index && (lane__record(lane, before.index - 1)->word == SPAN__STACK ||
+				lane__record(lane, before.index - 1)->word == SPAN__HIGH_LENGTH))
 		before.index--;
 
 	/* Read as if it began at 0, which gives its length. */
@@ -74,19 +98,19 @@ bool lane__prev(const struct lane *lane, struct lane_cursor *cursor, struct span
 struct lane_cursor lane__seek(const struct lane *lane, u64 time_ns)
 {
 	struct lane_cursor cursor = {}, ahead;
-	u32 low = 0, high = lane->nr_marks;
+	u32 low = 0, high = DIV_ROUND_UP(lane->nr, LANE_CHUNK_RECORDS);
 	struct span span;
 
 	while (low < high) {
 		u32 middle = low + (high - low) / 2;
 
-		if (lane->marks[middle].time_ns <= time_ns)
+		if (lane->chunks[middle].start.time_ns <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	if (low)
-		cursor = lane->marks[low - 1];
+		cursor = lane->chunks[low - 1].start;
 	for (ahead = cursor; lane__next(lane, &ahead, &span) && span.end_ns <= time_ns;)
 		cursor = ahead;
 	return cursor;

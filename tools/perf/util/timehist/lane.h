@@ -61,22 +61,35 @@ struct span {
 	u32	stack;
 };
 
+#define LANE_CHUNK_RECORDS 64
+
+struct lane_record {
+	u32	length_ns;
+	u32	word;
+};
+
+struct lane_cursor {
+	u64	time_ns;
+	u32	index;
+};
+
 struct lane {
-	struct lane_record {
-		u32	length_ns;
-		u32	word;
-	}		*records;
-	u64		end_ns;
-	u32		nr;
-	/* Below this, appending needs neither memory nor a mark. */
-	u32		quick_limit;
-	u32		capacity;
-	u32		nr_marks;
-	/* Places to start reading from, a few dozen spans apart. */
-	struct lane_cursor {
-		u64	time_ns;
-		u32	index;
-	}		*marks;
+	u64			end_ns;
+	/* The records of the last chunk. */
+	struct lane_record	*last;
+	u32			nr;
+	struct lane_chunk {
+		/* Before the span that the first record is a part of. */
+		struct lane_cursor	start;
+		struct lane_record	*records;
+	}			*chunks;
+};
+
+/* Where the records of many lanes lie, never to be moved. It starts as zeroes. */
+struct lane_pool {
+	/* The newest. Each begins with a pointer to the one before. */
+	void	**slab;
+	size_t	used;
 };
 
 /* @cpu may be -1, and @prio unknown. */
@@ -104,23 +117,32 @@ static inline u64 span__length(const struct span *span)
 	return span->end_ns - span->start_ns;
 }
 
+void lane_pool__exit(struct lane_pool *pool);
 void lane__exit(struct lane *lane);
-int lane__extend_slowly(struct lane *lane, u64 end_ns, u32 word, u32 stack);
+int lane__extend_slowly(struct lane *lane, struct lane_pool *pool, u64 end_ns, u32 word, u32 stack);
 
 /* Adds a span up to @end_ns, unless the lane already gets that far. Returns 0 or -ENOMEM. */
-static __always_inline int lane__extend(struct lane *lane, u64 end_ns, enum span_kind kind,
-					u32 value, u32 stack)
+static __always_inline int lane__extend(struct lane *lane, struct lane_pool *pool, u64 end_ns,
+					enum span_kind kind, u32 value, u32 stack)
 {
-	u32 word = kind | value << SPAN_KIND_BITS;
+	u32 word = kind | value << SPAN_KIND_BITS, place = lane->nr % LANE_CHUNK_RECORDS;
 	u64 length_ns = end_ns - lane->end_ns;
 
 	if (end_ns <= lane->end_ns)
 		return 0;
-	if (unlikely(lane->nr >= lane->quick_limit || length_ns >> 32 || stack))
-		return lane__extend_slowly(lane, end_ns, word, stack);
-	lane->records[lane->nr++] = (struct lane_record){ length_ns, word };
+	if (unlikely(!place || length_ns >> 32 || stack))
+		return lane__extend_slowly(lane, pool, end_ns, word, stack);
+	lane->last[place] = (struct lane_record){ length_ns, word };
+	/* Fetched while the thread is away, not when it next switches. */
+	__builtin_prefetch(&lane->last[place + 3], 1);
+	lane->nr++;
 	lane->end_ns = end_ns;
 	return 0;
+}
+
+static __always_inline const struct lane_record *lane__record(const struct lane *lane, u32 index)
+{
+	return &lane->chunks[index / LANE_CHUNK_RECORDS].records[index % LANE_CHUNK_RECORDS];
 }
 
 /* Reads the span after @cursor, and moves past it. False at the end. */
@@ -130,7 +152,7 @@ static __always_inline bool lane__next(const struct lane *lane, struct lane_curs
 	span->start_ns = cursor->time_ns;
 	span->stack = 0;
 	while (cursor->index < lane->nr) {
-		struct lane_record record = lane->records[cursor->index++];
+		struct lane_record record = *lane__record(lane, cursor->index++);
 
 		span->kind = record.word & ((1 << SPAN_KIND_BITS) - 1);
 		if (likely(span->kind < SPAN__NR_KINDS)) {
@@ -146,7 +168,16 @@ static __always_inline bool lane__next(const struct lane *lane, struct lane_curs
 	return false;
 }
 
-/* The same for the span before @cursor. */
+/* For one who reads a whole lane: its chunks lie too far apart for the hardware to guess. */
+static __always_inline void lane__read_ahead(const struct lane *lane, struct lane_cursor cursor)
+{
+	u32 index = cursor.index + 2 * LANE_CHUNK_RECORDS;
+
+	if (index < lane->nr)
+		__builtin_prefetch(lane__record(lane, index));
+}
+
+/* Like lane__next(), for the span before @cursor. */
 bool lane__prev(const struct lane *lane, struct lane_cursor *cursor, struct span *span);
 
 /* The place before the span that holds @time_ns, or else the end. */

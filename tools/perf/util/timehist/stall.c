@@ -294,6 +294,7 @@ static void finder__scan(struct finder *finder, const struct timeline_task *task
 	while (lane__next(&task->lane, &cursor, &span)) {
 		u64 length_ns = span__length(&span);
 
+		lane__read_ahead(&task->lane, cursor);
 		if (span.kind != SPAN__RUNNABLE)
 			finder__end_sleep(finder, &scan, span.start_ns);
 		if (span.kind == SPAN__RUNNING && length_ns <= scan.slack_ns)

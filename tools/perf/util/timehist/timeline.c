@@ -67,6 +67,12 @@ static void timeline__find_process(const struct timeline *timeline, struct timel
 	entry->process = entry->process ?: entry;
 }
 
+static int timeline__add_unborn(struct timeline *timeline, struct timeline_task *entry, u64 end_ns)
+{
+	return lane__extend(&entry->lane, &timeline->pool, min(end_ns, timeline->end_ns),
+			    SPAN__ABSENT, 0, 0);
+}
+
 static noinline int timeline__update(struct timeline *timeline, struct timeline_task *entry,
 				     const struct sched_task *task, u64 time_ns)
 {
@@ -76,7 +82,7 @@ static noinline int timeline__update(struct timeline *timeline, struct timeline_
 			return -ENOMEM;
 		timeline->tasks[task->serial] = entry;
 		entry->task = task;
-		if (lane__extend(&entry->lane, min(task->fork_ns, timeline->end_ns), SPAN__ABSENT, 0, 0))
+		if (timeline__add_unborn(timeline, entry, task->fork_ns))
 			return -ENOMEM;
 	}
 	timeline__find_process(timeline, entry);
@@ -107,7 +113,8 @@ static noinline int timeline__fill_hole(struct timeline *timeline, struct lane *
 {
 	bool seen = lane->end_ns > timeline->start_ns;
 
-	return lane__extend(lane, end_ns, SPAN__UNKNOWN, seen ? REASON__MISSING : REASON__NOT_SEEN, 0);
+	return lane__extend(lane, &timeline->pool, end_ns, SPAN__UNKNOWN,
+			    seen ? REASON__MISSING : REASON__NOT_SEEN, 0);
 }
 
 /* Adds what @lane lacks of @span, if the span's start is known. */
@@ -119,7 +126,7 @@ static __always_inline int timeline__add(struct timeline *timeline, struct lane 
 	if (unlikely(span.start_ns > lane->end_ns) &&
 	    timeline__fill_hole(timeline, lane, span.start_ns))
 		return -ENOMEM;
-	return lane__extend(lane, span.end_ns, span.kind, span.value, span.stack);
+	return lane__extend(lane, &timeline->pool, span.end_ns, span.kind, span.value, span.stack);
 }
 
 static noinline int timeline__keep_stack(struct timeline *timeline, struct timeline_task *entry,
@@ -206,7 +213,7 @@ static __always_inline int timeline__add_wait(struct timeline *timeline, struct 
 		return -ENOMEM;
 	if (unlikely(task->newborn) && wait->woken) {
 		/* Its life begins in earnest with its first wakeup, a moment after the fork. */
-		if (lane__extend(&entry->lane, min(ready_ns, timeline->end_ns), SPAN__ABSENT, 0, 0))
+		if (timeline__add_unborn(timeline, entry, ready_ns))
 			return -ENOMEM;
 	} else if (wait->out_ns < ready_ns) {
 		struct span sleep = {
@@ -352,6 +359,7 @@ void timeline__exit(struct timeline *timeline)
 {
 	for (size_t cpu = 0; cpu < timeline->nr_cpus; cpu++)
 		lane__exit(&timeline->cpus[cpu]);
+	lane_pool__exit(&timeline->pool);
 	free(timeline->cpus);
 	free(timeline->tasks);
 	free(timeline->stacks);

@@ -33,14 +33,15 @@ struct timeline_name {
 };
 
 struct timeline_task {
-	/* Its serial is the id that spans use. */
-	const struct sched_task	*task;
-	struct lane		lane;
-	/* The main thread of its process, or itself if that is unknown. */
-	struct timeline_task	*process;
+	/* What each switch looks at comes first. */
 	u32			version;
 	/* Where it last went to sleep. */
 	u32			stack;
+	struct lane		lane;
+	/* Its serial is the id that spans use. */
+	const struct sched_task	*task;
+	/* The main thread of its process, or itself if that is unknown. */
+	struct timeline_task	*process;
 	/* Oldest first; at least one. */
 	struct timeline_name	*names;
 	u32			nr_names;
@@ -73,6 +74,7 @@ struct timeline {
 	u64				lost_events;
 
 	/* Private. */
+	struct lane_pool		pool;
 	size_t				stacks_capacity;
 	struct hashmap			stack_numbers;
 };
