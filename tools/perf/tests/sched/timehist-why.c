@@ -377,7 +377,10 @@ CASE(json)
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		CHECK(!answers(HOG "43.8 1 switch S 0", (struct question){ .options.json = true }, parts[i]));
-	return TEST_OK;
+	return answers(SERVICE "4 1 irq 10; 4 1 switch R 10; 25 0 irq 10; 25 1 switch R 10;"
+		       "5 1 switch D 0 perf_trace_sched_switch<__traceiter_sched_switch<io_schedule<read",
+		       (struct question){ .options.json = true },
+		       "...\"stack\":[\"io_schedule\",\"read\"],");
 }
 
 static struct test_case cases[] = {

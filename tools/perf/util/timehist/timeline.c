@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
+#include <linux/string.h>
 #include "util/debug.h"
 #include "util/util.h"
 #include "timeline.h"
@@ -396,6 +397,16 @@ const char *timeline__cgroup(const struct timeline *timeline, const struct timel
 	u64 cgroup = timeline_task__name(task, time_ns)->cgroup;
 
 	return cgroup ? sched_engine__cgroup_path(timeline->engine, cgroup) : NULL;
+}
+
+u32 timeline__tracing_frames(const struct sched_stack *stack)
+{
+	u32 nr = 0;
+
+	while (nr + 1 < stack->nr && (strstarts(stack->frames[nr].symbol ?: "", "__traceiter_") ||
+				      strstarts(stack->frames[nr].symbol ?: "", "perf_trace_")))
+		nr++;
+	return nr;
 }
 
 const char *timeline_reason__describe(enum timeline_reason reason)

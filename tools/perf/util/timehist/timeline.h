@@ -107,6 +107,9 @@ const struct timeline_name *timeline_task__name(const struct timeline_task *task
 const char *timeline__cgroup(const struct timeline *timeline, const struct timeline_task *task,
 			     u64 time_ns);
 
+/* The number of frames at the start of @stack that are the tracepoint's own. */
+u32 timeline__tracing_frames(const struct sched_stack *stack);
+
 const char *timeline_reason__describe(enum timeline_reason reason);
 
 #endif /* __PERF_TIMEHIST_TIMELINE_H */

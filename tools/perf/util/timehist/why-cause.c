@@ -189,8 +189,7 @@ static void text__stack(struct text *text, const struct stall_account *account,
 			const struct sched_stack *stack, u32 indent)
 {
 	size_t room = text->prose.nr_lines > DETAIL_LINES + 2 ? PROSE_WIDTH : MAX_STACK_TEXT;
-	/* Some kernels show the tracepoint's own frame when it has more than one user. */
-	u32 first = stack->nr > 1 && strstarts(stack->frames[0].symbol ?: "", "__traceiter_");
+	u32 first = timeline__tracing_frames(stack);
 
 	text__begin(text, indent);
 	add(text, "%s waited longest in ", word__task(account->task, account->last_ns).text);

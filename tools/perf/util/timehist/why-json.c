@@ -26,12 +26,16 @@ void why_json__string(struct output *out, const char *before, const char *text)
 
 void why_json__stack(struct output *out, const char *before, const struct sched_stack *stack)
 {
+	u32 first = stack ? timeline__tracing_frames(stack) : 0;
+
 	output__printf(out, "%s%s", before, stack ? "[" : "null");
-	for (u32 i = 0; stack && i < stack->nr; i++) {
+	for (u32 i = first; stack && i < stack->nr; i++) {
+		const char *comma = i > first ? "," : "";
+
 		if (stack->frames[i].symbol)
-			why_json__string(out, i ? "," : "", stack->frames[i].symbol);
+			why_json__string(out, comma, stack->frames[i].symbol);
 		else
-			output__printf(out, "%s\"%#" PRIx64 "\"", i ? "," : "", stack->frames[i].ip);
+			output__printf(out, "%s\"%#" PRIx64 "\"", comma, stack->frames[i].ip);
 	}
 	output__str(out, stack ? "]" : "");
 }
