@@ -265,7 +265,9 @@ CASE(names)
 {
 	return says(SERVICE "task 30 30 sh; 3 1 switch R 30; 4 1 irq 10; 5 1 rename \033[2Jgzip;"
 		"44 1 switch R 10; 45 1 switch S 30; 46 1 rename later; 47 1 switch S 0",
-		"...    100%    40.0 ms  \\x1b[2Jgzip[30]\n");
+		"...    100%    40.0 ms  \\x1b[2Jgzip[30]\n") ?:
+	       says(SERVICE "task 30 30 gzip; 3 1 switch R 30; 4 1 irq 10; 43 1 rename sleep;"
+		    "44 1 switch S 10; 45 1 switch S 0", "...    100%    40.0 ms  gzip[30]\n");
 }
 
 CASE(lost)

@@ -172,7 +172,9 @@ static void stall_holder__add(struct stall_holder *holder, const struct stall_ho
 	if (!holder->task) {
 		*holder = *line;
 		holder->leading = task;
-		holder->last_ns = thread->last_ns;
+		/* A burst's member is known by what it became, a hog by what it mostly was. */
+		holder->named_ns = thread->last_ns -
+				   (line->kind == HOLDER__BURST ? 0 : thread->sum_ns / 2);
 		holder->short_lived = line->kind == HOLDER__BURST;
 		holder->prio = lane__at(&task->lane, thread->last_ns - 1, &run) &&
 			       run.kind == SPAN__RUNNING ? span__prio(&run) : SCHED_PRIO_UNKNOWN;

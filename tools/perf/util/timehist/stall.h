@@ -37,9 +37,9 @@ struct stall_holder {
 	const struct timeline_task	*task;
 	u32				count;
 	u64				held_ns;
-	/* The thread that held the CPU longest, when it last did, and at what priority. */
+	/* The thread that held the CPU longest, the time to name it by, and its priority. */
 	const struct timeline_task	*leading;
-	u64				last_ns;
+	u64				named_ns;
 	s32				prio;
 	/* All of a burst's processes have ended, each soon after its start. */
 	bool				short_lived;

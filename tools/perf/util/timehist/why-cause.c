@@ -59,7 +59,7 @@ static void text__prio(struct text *text, s32 prio)
 
 static void text__holder_name(struct text *text, const struct stall_holder *holder)
 {
-	struct word name = word__task(holder->task, holder->last_ns);
+	struct word name = word__task(holder->task, holder->named_ns);
 
 	if (holder->kind == HOLDER__BURST)
 		add(text, "a burst of %u %s processes started by %s", holder->count,
@@ -67,18 +67,18 @@ static void text__holder_name(struct text *text, const struct stall_holder *hold
 	else if (holder->kind == HOLDER__PROCESS && holder->count > 1)
 		add(text, "%u threads of %s", holder->count, name.text);
 	else
-		add(text, "%s", word__task(holder->leading, holder->last_ns).text);
+		add(text, "%s", word__task(holder->leading, holder->named_ns).text);
 }
 
 static void text__holder(struct text *text, const struct stall_account *account,
 			 const struct stall_holder *holder)
 {
 	const char *own = timeline__cgroup(text->timeline, account->task, account->last_ns);
-	const char *cgroup = timeline__cgroup(text->timeline, holder->leading, holder->last_ns);
+	const char *cgroup = timeline__cgroup(text->timeline, holder->leading, holder->named_ns);
 
 	text__holder_name(text, holder);
 	if (holder->count > 1)
-		add(text, ", such as %s", word__task(holder->leading, holder->last_ns).text);
+		add(text, ", such as %s", word__task(holder->leading, holder->named_ns).text);
 	text__prio(text, holder->prio);
 	if (cgroup && cgroup != own && cgroup != account->queue.neighbour && strcmp(cgroup, "/")) {
 		add(text, ", cgroup\a");

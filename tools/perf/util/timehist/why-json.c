@@ -90,10 +90,10 @@ static void json__holder(struct output *out, const struct timeline *timeline,
 	};
 
 	why_json__string(out, "{\"kind\":", kind_names[holder->kind]);
-	json__task(out, timeline, ",\"task\":", holder->task, holder->last_ns);
+	json__task(out, timeline, ",\"task\":", holder->task, holder->named_ns);
 	json__number(out, "count", holder->count);
 	json__number(out, "held_ns", holder->held_ns);
-	json__task(out, timeline, ",\"leading\":", holder->leading, holder->last_ns);
+	json__task(out, timeline, ",\"leading\":", holder->leading, holder->named_ns);
 	json__number_if(out, "prio", holder->prio, holder->prio != SCHED_PRIO_UNKNOWN);
 	output__char(out, '}');
 }
