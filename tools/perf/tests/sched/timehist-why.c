@@ -348,6 +348,10 @@ CASE(choosing)
 	       answers(THREE, (struct question){ .options.at = "102,104" }, "cron[40] stalled") ?:
 	       answers(THREE, (struct question){ .options.at = "101.5" }, "No stall") ?:
 	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000 }, "cron[40] st") ?:
+	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000,
+						 .options.tid = "10" }, "service[10] stalled") ?:
+	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000,
+						 .options.at = "100,101" }, "service[10] stalled") ?:
 	       answers(THREE, (struct question){ .options.at = "200", .err = -ERANGE }, "") ?:
 	       answers(THREE, (struct question){ .options.tid = "99", .err = -ESRCH }, "");
 }

@@ -57,6 +57,20 @@ struct scan {
 	s32				prio;
 };
 
+bool stall_query__picks_tasks(const struct stall_query *query)
+{
+	return query->filter->tids.nr || query->filter->pids.nr || query->filter->comms;
+}
+
+void stall_query__focus(struct stall_query *query, const struct sched_source_info *info)
+{
+	if (stall_query__picks_tasks(query) || info->focus_ns < query->filter->start_ns ||
+	    info->focus_ns > query->filter->end_ns)
+		return;
+	query->at_ns = info->focus_ns;
+	query->focus_tid = info->focus_tid;
+}
+
 static bool is_selected(const struct stall_query *query, const struct timeline_task *task,
 			const struct timeline_name *name)
 {

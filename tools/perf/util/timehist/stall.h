@@ -151,6 +151,10 @@ struct stall_report {
 	size_t				nr_more_crashes;
 };
 
+/* Asks about what an incident was saved for, unless the filter wants other tasks or times. */
+void stall_query__focus(struct stall_query *query, const struct sched_source_info *info);
+bool stall_query__picks_tasks(const struct stall_query *query);
+
 /* Returns 0, or -ENOMEM, which it has reported. Call stall_report__exit() in either case. */
 int stall_report__init(struct stall_report *report, const struct timeline *timeline,
 		       const struct stall_query *query);

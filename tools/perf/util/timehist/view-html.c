@@ -231,8 +231,7 @@ static int html_view__finish(struct timehist_view *view)
 	/* Nothing was readable, and the source has said why. */
 	if (!html->env.engine->source)
 		return 0;
-	query.at_ns = html->env.engine->source->info.focus_ns;
-	query.focus_tid = html->env.engine->source->info.focus_tid;
+	stall_query__focus(&query, &html->env.engine->source->info);
 
 	err = timeline__finish(&html->timeline);
 	if (err)

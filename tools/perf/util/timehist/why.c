@@ -19,11 +19,6 @@ struct why {
 	FILE				*file;
 };
 
-static bool why_options__pick_tasks(const struct why_options *options)
-{
-	return options->tid || options->pid || options->comm;
-}
-
 static int why__begin(struct sched_observer *observer, struct sched_source *source)
 {
 	struct why *why = container_of(observer, struct why, observer);
@@ -40,9 +35,8 @@ static int why__begin(struct sched_observer *observer, struct sched_source *sour
 		query->at_ns = why->filter.start_ns;
 		query->from_ns = query->at_ns - min_t(u64, query->at_ns, STALL_NEAR_NS);
 		query->to_ns = query->at_ns + STALL_NEAR_NS;
-	} else if (!at && !why_options__pick_tasks(why->options)) {
-		query->at_ns = source->info.focus_ns;
-		query->focus_tid = source->info.focus_tid;
+	} else {
+		stall_query__focus(query, &source->info);
 	}
 	return err;
 }
@@ -60,7 +54,7 @@ static int why__check(const struct why *why, const struct stall_report *report)
 		       word__time(info, timeline->end_ns).text);
 		return -ERANGE;
 	}
-	if (!report->nr_threads && why_options__pick_tasks(why->options)) {
+	if (!report->nr_threads && stall_query__picks_tasks(&why->query)) {
 		pr_err("No thread in the recording matches -t, -p and --comm\n");
 		return -ESRCH;
 	}
