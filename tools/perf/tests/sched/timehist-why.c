@@ -295,7 +295,23 @@ CASE(still_stuck)
 	return says(SERVICE "3 1 switch R 20; 4 1 irq 10; 44 0 irq 20",
 		"service[10] stalled for at least 40.0 ms, from 12:00:00.004 to the end:\n") ?:
 	       says(SERVICE "4 1 irq 10; 4 1 switch R 10; 5 1 switch D 0; 45 0 switch R 20",
-		"...  It was blocked for 40.0 ms and had not been woken by the end: the cause is\n");
+		"...  It was blocked for 40.0 ms and no wakeup was seen by the end: the cause is\n");
+}
+
+CASE(stuck_before)
+{
+	static const char script[] = SERVICE "task 30 30 hung; task 40 40 freed; 90 0 irq 40;"
+				     "90 0 switch R 40; 100 0 switch S 0";
+
+	return answers(script, (struct question){ .options.tid = "30" },
+		       "...UTC. hung[30] was not seen to\nrun: whether idle or stuck") ?:
+	       answers(script, (struct question){ .options.tid = "40" },
+		       "...UTC. freed[40] was not seen for\nthe first 90.0 ms: whether") ?:
+	       answers(script, (struct question){ .options.tid = "10,30,40", .options.json = true },
+		       "...\"unseen_threads\":2,") ?:
+	       answers(script, (struct question){ .options.at = "100.5" },
+		       "...UTC. It ends before 12:00:00.500.\n") ?:
+	       says(script, "...UTC.\n");
 }
 
 #define IDLER	SERVICE "task 30 30 client; 900 0 irq 30; 900 0 switch R 30; 900.1 0 wake 10;" \
@@ -404,6 +420,7 @@ static struct test_case cases[] = {
 	TEST_CASE("Lost events make the cause unknown", lost),
 	TEST_CASE("A waker from before the recording is unknown", unseen_waker),
 	TEST_CASE("A stall that has not ended says so", still_stuck),
+	TEST_CASE("A thread or moment out of sight is not passed as sound", stuck_before),
 	TEST_CASE("An ordinary sleep is no stall", ordinary_sleep),
 	TEST_CASE("An unusual sleep on a busy thread is one", busy_waker),
 	TEST_CASE("Batch jobs and kernel threads rank low", ranking),

@@ -408,6 +408,24 @@ static void stall_report__add_crash(struct stall_report *report, const struct fi
 	report->crashes[place] = crash;
 }
 
+/* A thread that hung before the recording began has no events, and so no stall. */
+static void stall_report__add_unseen(struct stall_report *report, const struct timeline_task *task)
+{
+	const struct timeline *timeline = report->timeline;
+	struct span span;
+
+	if (!stall_query__picks_tasks(report->query) ||
+	    !lane__at(&task->lane, timeline->start_ns, &span) || span.kind != SPAN__UNKNOWN ||
+	    !span__cut(&span, timeline->start_ns, timeline->end_ns) ||
+	    span__length(&span) < (timeline->end_ns - timeline->start_ns) / 2)
+		return;
+	report->nr_unseen++;
+	if (span__length(&span) > report->unseen_ns) {
+		report->unseen = task;
+		report->unseen_ns = span__length(&span);
+	}
+}
+
 static void finder__select(struct finder *finder, struct stall_report *report)
 {
 	const struct stall_query *query = finder->query;
@@ -434,6 +452,7 @@ static void finder__find(struct finder *finder, struct stall_report *report)
 		if (!was_ever_selected(finder->query, task))
 			continue;
 		finder__scan(finder, task);
+		stall_report__add_unseen(report, task);
 		if (crash->signal && (finder->only || crash->thread == task))
 			stall_report__add_crash(report, finder, crash);
 	}

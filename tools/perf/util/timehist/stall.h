@@ -142,6 +142,10 @@ struct stall_report {
 	const struct stall_query	*query;
 	/* The threads that the query selects. */
 	size_t				nr_threads;
+	/* If it picks tasks: those first seen after half of the recording, and the latest. */
+	size_t				nr_unseen;
+	const struct timeline_task	*unseen;
+	u64				unseen_ns;
 	/* The worst first. */
 	struct stall			stalls[STALL_MAX_STALLS];
 	u32				nr_stalls;

@@ -173,7 +173,7 @@ static void text__queue(struct text *text, const struct stall_account *account, 
 static void text__waker(struct text *text, const struct stall_waker *waker)
 {
 	static const char *const phrases[] = {
-		[WAKER__NOT_YET] = "and had not been woken by the end: the cause is unknown",
+		[WAKER__NOT_YET] = "and no wakeup was seen by the end: the cause is unknown",
 		[WAKER__UNKNOWN] = "with any wait for a CPU; what woke it is unknown",
 		[WAKER__HARDIRQ] = "until woken by an interrupt",
 		[WAKER__SOFTIRQ] = "until woken by a software interrupt",

@@ -208,6 +208,7 @@ void why_json__report(struct output *out, const struct stall_report *report)
 	}
 	output__char(out, ']');
 	json__number(out, "more_crashes", report->nr_more_crashes);
+	json__number(out, "unseen_threads", report->nr_unseen);
 	output__str(out, ",\"stalls\":[");
 	for (u32 i = 0; i < report->nr_stalls; i++) {
 		const struct stall *stall = &report->stalls[i];

@@ -109,6 +109,26 @@ static void text__no_stall(struct text *text)
 	text__end(text, "-t TID --at TIME explains any moment.");
 }
 
+static void text__unseen(struct text *text)
+{
+	const struct stall_report *report = text->report;
+	const struct timeline *timeline = text->timeline;
+	u64 at_ns = report->query->at_ns;
+
+	if (at_ns > timeline->end_ns && at_ns != text->info->focus_ns)
+		add(text, " It ends before %s.", word__time(text->info, at_ns).text);
+	if (!report->unseen)
+		return;
+	add(text, " %s was not seen ", word__task(report->unseen, timeline->end_ns).text);
+	if (report->unseen_ns == timeline->end_ns - timeline->start_ns)
+		add(text, "to run");
+	else
+		add(text, "for the first %s", units__time(report->unseen_ns).text);
+	if (report->nr_unseen > 1)
+		add(text, ", nor %zu more for most of it", report->nr_unseen - 1);
+	add(text, ": whether idle or stuck since earlier is unknown.");
+}
+
 static void text__blind_spots(struct text *text)
 {
 	const struct timeline *timeline = text->timeline;
@@ -148,6 +168,7 @@ static void text__recording(struct text *text)
 	    word__time(text->info, timeline->start_ns).text,
 	    text->info->wall_ns ? word__date(text->info, timeline->start_ns, " %Z").text :
 	    " s (it has no wall clock)");
+	text__unseen(text);
 	text__blind_spots(text);
 	text__end(text, "");
 }
@@ -175,7 +196,7 @@ void why_text__report(struct output *out, const struct stall_report *report)
 		text__stall(&text, &report->stalls[0]);
 	}
 	/* Leaves room for the last paragraph and a prompt. */
-	text__other_stalls(&text, SCREEN_LINES - 3);
+	text__other_stalls(&text, SCREEN_LINES - (report->unseen ? 5 : 3));
 	text__blank_line(&text);
 	text__recording(&text);
 }
