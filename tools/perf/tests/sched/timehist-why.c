@@ -355,6 +355,19 @@ CASE(ranking)
 			   "  12:00:00.002  100.0 ms  kworker[30]: blocked\n\n");
 }
 
+/* The hog holds up two threads, and the one that wakes every 2 ms a little less. */
+CASE(fellow_victims)
+{
+	struct strbuf script = STRBUF_INIT;
+
+	strbuf_addstr(&script, SERVICE "task 30 30 logger; 1 1 switch R 30; 1.1 1 switch S 0;"
+		      "43 1 switch R 20; 43 1 irq 30; 44 1 irq 10; 83 1 switch Z 10;"
+		      "83.1 1 switch S 30; 83.2 1 switch S 0;");
+	for (int ms = 4; ms <= 42; ms += 2)
+		strbuf_addf(&script, "%d 1 irq 10; %d 1 switch R 10; %d.1 1 switch S 0;", ms, ms, ms);
+	return built_says(&script, "service[10] stalled for 39.0 ms");
+}
+
 CASE(choosing)
 {
 	return answers(THREE, (struct question){ .options.tid = "30" }, "kworker[30] stalled") ?:
@@ -424,6 +437,7 @@ static struct test_case cases[] = {
 	TEST_CASE("An ordinary sleep is no stall", ordinary_sleep),
 	TEST_CASE("An unusual sleep on a busy thread is one", busy_waker),
 	TEST_CASE("Batch jobs and kernel threads rank low", ranking),
+	TEST_CASE("Of two victims, the one that missed its turns ranks first", fellow_victims),
 	TEST_CASE("Tasks, times and an incident's focus choose the stall", choosing),
 	TEST_CASE("A missing wakeup is not guessed", no_wakeups),
 	TEST_CASE("Context-switch records name no CPU", own_tasks_only),

@@ -10,7 +10,8 @@
  *
  * Stalls rank by the time lost. That counts for a tenth where waiting is
  * expected: in kernel threads, niced tasks, and tasks that have only just begun.
- * It counts for half in one that has been computing without a pause.
+ * It counts for half in one that has been computing without a pause, and half
+ * as much again in one that wakes so often that it has missed its turn.
  */
 #include <errno.h>
 #include <linux/kernel.h>
@@ -26,6 +27,8 @@
 #define MAX_RUN_AFTER_DELAY_NS	(500 * NSEC_PER_USEC)
 /* A thread that has not slept for this long is computing, and no one awaits each step. */
 #define BUSY_NS			NSEC_PER_SEC
+/* The sleeps that it takes to know how long a thread usually sleeps. */
+#define MIN_HABIT		10
 /* Bounds the work for one sleep, however busy its waker. */
 #define MAX_WAKER_SPANS		4096
 #define KTHREADD_PID		2
@@ -152,6 +155,12 @@ static void finder__insert(struct finder *finder, const struct stall *stall)
 	finder->candidates[place] = *stall;
 }
 
+static bool scan__missed_a_turn(const struct scan *scan, const struct stall *stall)
+{
+	return scan->nr_sleeps >= MIN_HABIT &&
+	       stall->end_ns - stall->start_ns > scan->slept_ns / scan->nr_sleeps;
+}
+
 static u32 scan__weight(const struct scan *scan, const struct stall *stall)
 {
 	const struct sched_task *task = scan->task->task;
@@ -159,7 +168,7 @@ static u32 scan__weight(const struct scan *scan, const struct stall *stall)
 	if (task->ppid == KTHREADD_PID || scan->prio > KERNEL_PRIO_NICE_0)
 		return 1;
 	if (scan->nr_sleeps && stall->start_ns < scan->woken_ns + BUSY_NS)
-		return WEIGHT;
+		return scan__missed_a_turn(scan, stall) ? WEIGHT + WEIGHT / 2 : WEIGHT;
 	return task->fork_ns && stall->start_ns < task->fork_ns + BUSY_NS ? 1 : WEIGHT / 2;
 }
 
@@ -240,7 +249,7 @@ static bool scan__sleep_is_unusual(const struct scan *scan)
 {
 	u64 length_ns = span__length(&scan->sleep), nr_before = scan->nr_sleeps - 1;
 
-	return nr_before >= WEIGHT && length_ns / WEIGHT > (scan->slept_ns - length_ns) / nr_before;
+	return nr_before >= MIN_HABIT && length_ns / WEIGHT > (scan->slept_ns - length_ns) / nr_before;
 }
 
 static noinline void finder__judge_sleep(struct finder *finder, const struct scan *scan, u64 end_ns)
