@@ -52,7 +52,7 @@ struct live_backend {
 	/*
 	 * Optional. Called for each online CPU before enable(), and
 	 * later as CPUs come and go. add_cpu() returns -ENODEV if the CPU has gone
-	 * again. remove_cpu() follows a drain(@exact), and returns the time since
+	 * again. remove_cpu() follows a drain(), and returns the time since
 	 * which the CPU has been out of sight.
 	 */
 	int (*add_cpu)(struct live_backend *backend, u32 cpu);
@@ -62,11 +62,8 @@ struct live_backend {
 	int (*add_local_fact)(struct live_backend *backend, const struct sched_event *fact);
 
 	int (*enable)(struct live_backend *backend);
-	/*
-	 * Queues all that the buffers hold, and losses with live_queue__add_event().
-	 * With @exact, also the losses that would be costly to look for every time.
-	 */
-	int (*drain)(struct live_backend *backend, bool exact);
+	/* Queues all that the buffers hold, and losses with live_queue__add_event(). */
+	int (*drain)(struct live_backend *backend);
 	/* Gives back what it took from the budget. The queue is empty or abandoned. */
 	void (*delete)(struct live_backend *backend);
 };

@@ -161,7 +161,7 @@ static int bpf_backend__count_misses(struct bpf_backend *bpf)
 	return bpf_stream__add_loss(stream, bpf->misses - before, live__now_ns());
 }
 
-static int bpf_backend__drain(struct live_backend *backend, bool exact __maybe_unused)
+static int bpf_backend__drain(struct live_backend *backend)
 {
 	struct bpf_backend *bpf = bpf_backend__of(backend);
 	/* First: a doorbell that is rung later must stay in the ring, to wake us again. */

@@ -302,7 +302,7 @@ static int perf_backend__enable(struct live_backend *backend)
 	return err;
 }
 
-static int perf_backend__drain(struct live_backend *backend, bool exact __maybe_unused)
+static int perf_backend__drain(struct live_backend *backend)
 {
 	struct perf_backend *perf = to_perf(backend);
 	int err = 0;

@@ -83,7 +83,7 @@ static int live_session__plug(struct live_session *session, u32 cpu, bool online
 		if (err && err != -ENODEV)
 			pr_err("Cannot capture CPU %u: %s\n", cpu, session->host.why);
 	} else if (!online && backend->remove_cpu) {
-		err = backend->drain(backend, true);
+		err = backend->drain(backend);
 		*time_ns = backend->remove_cpu(backend, cpu);
 	}
 	return err;
@@ -137,12 +137,12 @@ static int live_session__scan_tree(struct live_session *session)
 }
 
 /* Looks after all but the buffers, then empties those into the queue. */
-static int live_session__collect(struct live_session *session, u64 now_ns, bool exact)
+static int live_session__collect(struct live_session *session, u64 now_ns, bool syncing)
 {
 	int err = 0;
 
 	/* Often enough that nothing is delivered from after a hotplug that we have not seen. */
-	if (exact || now_ns - session->cpus_checked_ns >= SETTLE_NS / 2) {
+	if (syncing || now_ns - session->cpus_checked_ns >= SETTLE_NS / 2) {
 		session->cpus_checked_ns = now_ns;
 		err = live_session__check_cpus(session);
 	}
@@ -155,7 +155,7 @@ static int live_session__collect(struct live_session *session, u64 now_ns, bool 
 		session->ended = live_command__reap(&session->command);
 	else
 		session->ended = live_scope__ended(session->host.scope);
-	return err ?: session->backend->drain(session->backend, exact);
+	return err ?: session->backend->drain(session->backend);
 }
 
 static int live_session__deliver(struct live_session *session, u64 until_ns)
@@ -208,7 +208,7 @@ int live_session__sync(struct live_session *session)
 	live_session__read_clocks(session);
 	until_ns = live__now_ns();
 	nanosleep(&settle, NULL);
-	err = session->backend->drain(session->backend, false);
+	err = session->backend->drain(session->backend);
 	return err ?: live_session__deliver(session, until_ns);
 }
 
@@ -247,7 +247,7 @@ static int fact_sink__event(struct sched_sink *sink, const struct sched_event *e
 
 	if (err || ++facts->nr % FACTS_PER_DRAIN || !live_session__may_queue(session))
 		return err;
-	return backend->drain(backend, false);
+	return backend->drain(backend);
 }
 
 static int live_session__introduce(struct live_session *session)
@@ -288,7 +288,7 @@ static int live_session__run_command(struct live_session *session)
 		if (waiting)
 			live_session__clear_ready(session);
 		/* Even after the last wait, which may have used up a ring's one wakeup. */
-		err = session->backend->drain(session->backend, false);
+		err = session->backend->drain(session->backend);
 	} while (!err && waiting);
 	return err;
 }
