@@ -115,6 +115,8 @@ static int test__echo(struct test_suite *t __maybe_unused, int subtest __maybe_u
 		{ 0, SCHED_EVENT__TASK, IDLE, WRITER, .echo = false },
 		{ 1, SCHED_EVENT__SWITCH, IDLE, OWN, .echo = true },
 		{ 1, SCHED_EVENT__WAKEUP, OWN, BYSTANDER, SCHED_CONTEXT__HARDIRQ, false },
+		/* As the command is, when it is let go. */
+		{ 1, SCHED_EVENT__WAKEUP, OWN, BYSTANDER, .echo = false },
 		{ 1, SCHED_EVENT__WAKEUP, OWN, WRITER, .echo = true },
 		{ 2, SCHED_EVENT__SWITCH, OWN, BYSTANDER, .echo = true },
 		{ 2, SCHED_EVENT__SWITCH, BYSTANDER, WRITER, .echo = false },

@@ -145,6 +145,22 @@ test_its_own_rows_go_to_a_file_but_not_to_a_terminal() {
 	expect_no_match "[[/]$(cat pid)\]" rows
 }
 
+test_a_tree_that_holds_it_does_not_show_its_own_rows() {
+	need_tracepoints
+	[ "$(readlink /proc/self/ns/pid)" = 'pid:[4026531836]' ] || skip "in a PID namespace"
+	# shellcheck disable=SC2016
+	sh -c 'echo $$ >pid; exec "$@" --no-with-summary -p $$ -- sleep 0.3' - "${LIVE[@]}" | cat >rows
+	expect_match ' sleep\[' rows
+	expect_no_match "[[/]$(cat pid)\]" rows
+}
+
+test_the_start_of_a_command_is_not_taken_for_an_echo() {
+	need_tracepoints
+	# shellcheck disable=SC2016
+	"${LIVE[@]}" -a --state -- sh -c 'echo $$ >pid; exec sleep 0.3' | cat >rows
+	expect_match " sleep\[$(cat pid)\] .* S *\$" rows
+}
+
 test_a_full_disk_is_an_error() {
 	need_tracepoints
 	expect_error 'No space left' "${LIVE[@]}" -o /dev/full

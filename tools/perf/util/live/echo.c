@@ -41,10 +41,12 @@ static void live_echo__wakeup(struct live_echo *echo, s32 own_pid, const struct 
 		.depth = waker ? waker->depth + 1 : 1,
 		.woken_ns = event->time_ns,
 	};
+	/* Our other thread writes nothing. What it wakes is the command. */
+	bool by_writer = echo->writer_tid && event->curr.tid == echo->writer_tid;
 
 	/* An interrupt is not the doing of the task that it lands on. */
 	if (event->context != SCHED_CONTEXT__TASK || woken.depth > echo->depth ||
-	    (!waker && !live_echo__is_us(echo, own_pid, event->curr.tid)))
+	    (!waker && !by_writer))
 		live_echo__forget(echo, known);
 	else if (known)
 		*known = woken;

@@ -2,7 +2,7 @@
 /*
  * Writing a row wakes our writer, the kernel's tty worker, the terminal and its
  * display server, and each of those makes more rows. This tells that echo from
- * other events, by following a short way the wakeups that begin with us.
+ * other events, by following a short way the wakeups that begin with our writer.
  */
 #ifndef __PERF_LIVE_ECHO_H
 #define __PERF_LIVE_ECHO_H

@@ -188,17 +188,20 @@ static bool session_watches(void *session, s32 tid)
 }
 
 /* Rows that were asked for by name, and those for a file or a program, are never hidden. */
-static u32 follower__echo_depth(const struct follower *follower)
+static u32 follower__echo_depth(const struct follower *follower, const struct live_options *capture)
 {
 	const struct timehist_options *show = &follower->show;
 
 	if (follower->to_disk || show->format != TIMEHIST_FORMAT__TEXT ||
-	    show->watches || show->tids || show->comms)
+	    show->tids || show->comms)
 		return 0;
+	/* These may hold us and our reader, as -p $$ does. A command cannot. */
+	if (show->watches)
+		return capture->pids || capture->cgroup ? PIPE_ECHO_DEPTH : 0;
 	return isatty(follower->file.fd) ? TERMINAL_ECHO_DEPTH : PIPE_ECHO_DEPTH;
 }
 
-static int follower__open_output(struct follower *follower)
+static int follower__open_output(struct follower *follower, const struct live_options *capture)
 {
 	struct live_spool_options spool = {
 		.mark_drops = follower->show.format == TIMEHIST_FORMAT__TEXT,
@@ -210,7 +213,7 @@ static int follower__open_output(struct follower *follower)
 	if (err)
 		return err;
 	follower->to_disk = !fstat(follower->file.fd, &st) && S_ISREG(st.st_mode);
-	follower->echo.depth = follower__echo_depth(follower);
+	follower->echo.depth = follower__echo_depth(follower, capture);
 	spool.fd = follower->file.fd;
 	spool.name = follower->file.name;
 	spool.size_bytes = follower->to_disk ? FILE_SPOOL_BYTES : READER_SPOOL_BYTES;
@@ -307,7 +310,7 @@ int live_follow__run(const struct live_follow_options *options)
 		follower.show.watches = session_watches;
 		follower.show.watches_arg = follower.session;
 	}
-	err = follower__open_output(&follower);
+	err = follower__open_output(&follower, &capture);
 	if (err)
 		goto out;
 
