@@ -40,6 +40,21 @@ static int settle(struct live_follow_options *options, const char **command)
 	return timehist_options__check(show);
 }
 
+/* Of the options that live mode shares with recordings, these mean something else here. */
+static void reword(struct option *table)
+{
+	for (struct option *option = table; option->type != OPTION_END; option++) {
+		if (option->short_name == 'g')
+			option->help = "capture and show stacks";
+		else if (option->short_name == 'p')
+			option->help = "watch these processes and their descendants";
+		else if (option->short_name == 'S')
+			option->help = "end with the summary (default)";
+		else if (option->callback == timehist_format__option)
+			option->help = "text (default), json or csv";
+	}
+}
+
 int cmd_sched_timehist_live(int argc, const char **argv)
 {
 	static const char * const usage[] = {
@@ -47,7 +62,7 @@ int cmd_sched_timehist_live(int argc, const char **argv)
 		NULL
 	};
 	struct live_follow_options options = { .show = TIMEHIST_OPTIONS_INIT };
-	const struct option table[] = {
+	struct option table[] = {
 		TIMEHIST_OPTIONS(&options.show),
 		OPT_LIVE_CAPTURE(&options.capture),
 		OPT_BOOLEAN('a', "all-tasks", &options.all_tasks,
@@ -60,6 +75,7 @@ int cmd_sched_timehist_live(int argc, const char **argv)
 
 	options.show.summary = true;
 	options.show.endless = true;
+	reword(table);
 	argc = parse_options(argc, argv, table, usage, PARSE_OPT_STOP_AT_NON_OPTION);
 	result = settle(&options, argc ? argv : NULL) ?: live_follow__run(&options);
 	return result < 0 ? 1 : result;

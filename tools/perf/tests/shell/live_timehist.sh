@@ -194,6 +194,13 @@ test_bad_options_are_named() {
 	expect_error "Cannot watch process 4194303: No such process" "${LIVE[@]}" -p 4194303
 }
 
+test_help_offers_only_what_works_live() {
+	perf sched timehist live -h >shown 2>&1 || true
+	expect_match 'json or csv' shown
+	expect_match 'their descendants' shown
+	expect_no_match 'perfetto|were recorded' shown
+}
+
 test_missing_tracefs_is_named() {
 	need_root
 	need_command setpriv
