@@ -148,6 +148,17 @@ test_inside_a_pid_namespace() {
 	expect_equal sleeps "$(sleeps_of napper rows)" "$(cat truth)"
 }
 
+test_inside_a_time_namespace() {
+	need_tracepoints
+	need_root
+	unshare -Tf --monotonic 1000 true 2>/dev/null || skip "cannot make a time namespace"
+	for seconds in 1000 -2; do
+		unshare -Tf --monotonic $seconds "${LIVE[@]}" --state -o rows -- \
+			perf test -w live_naps 20 >truth
+		expect_equal sleeps "$(sleeps_of napper rows)" "$(cat truth)"
+	done
+}
+
 test_cgroup_follows_its_tasks() {
 	local group=/sys/fs/cgroup/live-test.$BASHPID
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include "proc.h"
 
 /* PROC_PID_INIT_INO, which the kernel never changes. */
@@ -94,4 +95,17 @@ bool proc__is_ours(void)
 	char self[16] = "";
 
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+s64 proc__monotonic_offset_ns(void)
+{
+	FILE *file = fopen("/proc/self/timens_offsets", "re");
+	long long seconds = 0, ns = 0;
+
+	if (!file)
+		return 0;
+	if (fscanf(file, "monotonic %lld %lld", &seconds, &ns) != 2)
+		seconds = 0;
+	fclose(file);
+	return seconds * NSEC_PER_SEC + ns;
 }

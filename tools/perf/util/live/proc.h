@@ -28,5 +28,7 @@ bool proc_stat__read(struct proc_stat *stat, pid_t pid, pid_t tid);
 bool proc__in_pid_namespace(void);
 /* False if /proc is missing, or was mounted for another PID namespace. */
 bool proc__is_ours(void);
+/* How far a time namespace has put our CLOCK_MONOTONIC ahead of the one that stamps events. */
+s64 proc__monotonic_offset_ns(void);
 
 #endif /* __PERF_LIVE_PROC_H */

@@ -12,6 +12,7 @@
  * wakeups are events too.
  */
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -44,9 +45,19 @@ static u64 read_clock(clockid_t clock)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
+static s64 clock_offset_ns;
+
+static void read_clock_offset(void)
+{
+	clock_offset_ns = proc__monotonic_offset_ns();
+}
+
 u64 live__now_ns(void)
 {
-	return read_clock(CLOCK_MONOTONIC);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_clock_offset);
+	return read_clock(CLOCK_MONOTONIC) - clock_offset_ns;
 }
 
 static bool live_session__sees_all(const struct live_session *session)

@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <linux/time64.h>
 #include "tests/tests.h"
-#include "util/live/session.h"
+#include "util/time-utils.h"
 #include "util/timehist/units.h"
 
 static void nap_until(u64 time_ns)
@@ -24,7 +24,7 @@ static void nap_until(u64 time_ns)
 
 static long sleeps_as(const char *name, const char *next_name, int count, u64 period_ns)
 {
-	u64 time_ns = live__now_ns();
+	u64 time_ns = rdclock();
 	struct rusage before, after;
 
 	getrusage(RUSAGE_THREAD, &before);
@@ -32,8 +32,8 @@ static long sleeps_as(const char *name, const char *next_name, int count, u64 pe
 	while (count-- > 0) {
 		/* After a delay it keeps to the rate, and does not catch up in a burst. */
 		time_ns += period_ns;
-		if (time_ns < live__now_ns())
-			time_ns = live__now_ns() + period_ns;
+		if (time_ns < rdclock())
+			time_ns = rdclock() + period_ns;
 		nap_until(time_ns);
 	}
 	prctl(PR_SET_NAME, next_name);
