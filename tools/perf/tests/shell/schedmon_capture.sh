@@ -159,6 +159,8 @@ test_offline_time_is_dated_by_the_kernel() {
 	echo 1 >$online
 	kill -CONT "$schedmon_pid"
 	summarize | jq -se 'any(.type == "cpu" and .cpu == 1 and .unknown_ns >= 2e9)'
+	perf schedmon dump -o dump.data
+	expect_equal "times offline" "$(perf script -i dump.data | grep -c "coverage: offline")" 1
 }
 
 run_cases

@@ -53,7 +53,7 @@ struct live_backend {
 	 * Optional. Called for each online CPU before enable(), and
 	 * later as CPUs come and go. add_cpu() returns -ENODEV if the CPU has gone
 	 * again. remove_cpu() follows a drain(), and returns the time since
-	 * which the CPU has been out of sight.
+	 * which the CPU has been out of sight, or 0 if it has queued the CPU_OFF itself.
 	 */
 	int (*add_cpu)(struct live_backend *backend, u32 cpu);
 	u64 (*remove_cpu)(struct live_backend *backend, u32 cpu);

@@ -120,6 +120,16 @@ static int bpf_backend__add_cpu(struct live_backend *backend, u32 cpu)
 	return 0;
 }
 
+/* The CPU keeps its ring. It may be back already, so a second CPU_OFF would be a false one. */
+static u64 bpf_backend__remove_cpu(struct live_backend *backend, u32 cpu)
+{
+	struct bpf_stream *stream = &bpf_backend__of(backend)->streams[cpu];
+	bool told = stream->told_offline;
+
+	stream->told_offline = false;
+	return told ? 0 : live__now_ns();
+}
+
 static int bpf_backend__enable(struct live_backend *backend)
 {
 	struct bpf_backend *bpf = bpf_backend__of(backend);
@@ -289,6 +299,7 @@ int bpf_backend__new(struct live_host *host, struct live_backend **backendp)
 		.features = SCHED_FEATURE__WAKEUPS | SCHED_FEATURE__MIGRATIONS |
 			    SCHED_FEATURE__ALL_TASKS | SCHED_FEATURE__STATES,
 		.add_cpu = bpf_backend__add_cpu,
+		.remove_cpu = bpf_backend__remove_cpu,
 		.enable = bpf_backend__enable,
 		.drain = bpf_backend__drain,
 		.delete = bpf_backend__delete,

@@ -273,6 +273,7 @@ int bpf_stream__add_shared(struct bpf_stream *stream, const struct capture_recor
 	void *copy;
 	int err;
 
+	stream->told_offline |= record->body.type == CAPTURE_OFFLINE;
 	if (record->body.type == CAPTURE_RENAME)
 		return bpf_stream__queue_facts(stream, record, (const void *)(record + 1));
 	if (record->body.type == CAPTURE_CGROUP)

@@ -39,6 +39,8 @@ struct bpf_stream {
 	/* How much of @ring's losses has been queued. */
 	u64				lost;
 	u64				lost_shared;
+	/* The CPU's going offline has been queued, and the session has yet to notice it. */
+	bool				told_offline;
 };
 
 void bpf_stream__init(struct bpf_stream *stream, struct bpf_streams *all, u32 cpu,

@@ -117,6 +117,8 @@ static int live_session__cpu_changed(u32 cpu, bool online, void *arg)
 
 	list_for_each_entry_safe(listener, next, &session->listeners, node)
 		listener->changed(listener, cpu, online);
+	if (!time_ns)
+		return 0;
 	event = cpu_event(cpu, online, time_ns);
 	return live_queue__add_event(&session->queue, &event);
 }
