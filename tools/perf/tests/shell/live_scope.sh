@@ -138,6 +138,42 @@ test_one_page_rings_work() {
 	fi
 }
 
+# Off its CPU for good, which a state of S does not promise.
+is_blocked() {
+	[ -e "$2" ] && grep -qv running "/proc/$1/syscall"
+}
+
+# Two sessions watch one process. One has room for all its switches, and one is stopped.
+test_losses_are_counted_exactly() {
+	local task small all seen lost
+
+	need_root
+	need_unprivileged
+	mkfifo -m 666 go
+	exec 3<>go
+	spawn "${UNPRIVILEGED[@]}" bash -c ': >ready; read -r <&3
+		for ((i = 0; i < 500; i++)); do read -rt 0.001 <&3; done
+		: >napped; read -r <&3'
+	task=$!
+	wait_for is_blocked $task ready
+	spawn "${UNPRIVILEGED[@]}" "${RINGS[@]}" -v -m 1 -p $task >small 2>small.errors
+	small=$!
+	wait_for grep -q 'task name' small
+	start_live "${UNPRIVILEGED[@]}" "${ROOMY[@]}" -v -p $task
+	kill -STOP $small
+	wait_for grep -q 'State:.T' /proc/$small/status
+	echo >&3
+	wait_for is_blocked $task napped
+	kill -CONT $small
+	kill -INT $small
+	wait $small
+	stop_live
+	all=$(sed -n 's/ events, 0 lost.*//p' errors)
+	read -r seen _ lost _ < <(grep ' events, .* lost, ' small.errors)
+	[ "$lost" -gt 0 ] || fail "nothing was lost"
+	expect_equal "events seen and lost" $((seen + lost)) "$all"
+}
+
 test_inside_a_pid_namespace() {
 	need_tracepoints
 	need_root

@@ -166,7 +166,7 @@ test_a_full_disk_is_an_error() {
 	expect_error 'No space left' "${LIVE[@]}" -o /dev/full
 }
 
-test_losses_are_counted_exactly() {
+test_a_loss_that_nothing_follows_is_told() {
 	local lost seen
 
 	need_tracepoints
