@@ -11,8 +11,8 @@
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-pinned_rounds=5 other_rounds=2 replayed=30000000
-[ -z "$QUICK" ] || pinned_rounds=2 other_rounds=1 replayed=10000000
+pinned_rounds=5 across_rounds=2 messaging_loops=200 replayed=30000000
+[ -z "$QUICK" ] || pinned_rounds=2 across_rounds=1 messaging_loops=10 replayed=10000000
 PATH=$PATH:/usr/sbin
 
 tracepoints=(sched:sched_{switch,waking,wakeup_new,migrate_task,process_fork,process_exit} task:task_rename)
@@ -83,7 +83,9 @@ detach() {
 
 # Each load prints microseconds for each unit of its work.
 trips=10000
-declare -A units=([pinned]=$trips [across]=$((trips / 4)) [messaging]=10)
+declare -A units=([pinned]=$trips [across]=$((trips / 4)) [messaging]=$messaging_loops)
+# How often a load runs under each recorder. It runs once less before, and after.
+declare -A repeats=([pinned]=3 [across]=3 [messaging]=2)
 
 pinned() {
 	load_pipe $trips
@@ -122,13 +124,13 @@ recorder_ns() {
 
 # measure LOAD RECORDER: adds to LOAD.RECORDER.{added,cpu}; for ours, to LOAD.{events,lost} too.
 measure() {
-	local runs=3 seen=0 cpu
+	local runs=${repeats[$1]} seen=0 cpu
 
-	{ "$1" && "$1"; } >around
+	for _ in $(seq 2 "$runs"); do "$1"; done >around
 	attach "$2"
 	[ "$2" != bpf ] || seen=$(status events)
 	cpu=$(recorder_ns)
-	for _ in $(seq $runs); do "$1"; done >during
+	for _ in $(seq "$runs"); do "$1"; done >during
 	# Asking makes it catch up, so that its time covers every event.
 	if [ "$2" = bpf ]; then
 		calc "($(status events) - $seen) / $runs / ${units[$1]}" >>"$1.events"
@@ -136,7 +138,7 @@ measure() {
 	fi
 	calc "($(recorder_ns) - $cpu) / $runs / ${units[$1]}" >>"$1.$2.cpu"
 	detach
-	{ "$1" && "$1"; } >>around
+	for _ in $(seq 2 "$runs"); do "$1"; done >>around
 	cat around >>"$1.alone"
 	calc "$(median <during) - $(median <around)" >>"$1.$2.added"
 }
@@ -215,5 +217,5 @@ bench_replay 8
 bench_replay 64
 bench_replay 256 '>= 20'
 bench_load pinned $pinned_rounds "pipe pinned to one CPU" "a round trip"
-bench_load across $other_rounds "pipe across two CPUs" "a round trip"
-bench_load messaging $other_rounds messaging "a loop"
+bench_load across $across_rounds "pipe across two CPUs" "a round trip"
+bench_load messaging 1 messaging "a loop"
