@@ -120,10 +120,12 @@ bool perf_header__skips_feature(struct perf_header *header, int feature,
 
 	if (!perf_session__has_scan(session))
 		return false;
-	if (!session_check__wants(feature) || fstat(fd, &st))
+	if (fstat(fd, &st))
 		return true;
 	if (!section__within(section, st.st_size))
 		session_scan__bad_feature(session->tool->scan, "truncated", path, st.st_size);
+	else if (!session_check__wants(feature))
+		return true;
 	else if (!section__is_sound(section, feature, fd, session))
 		session_scan__bad_feature(session->tool->scan, "corrupt", path, section->offset);
 	else

@@ -145,6 +145,45 @@ test_truncated() {
 	expect_error 'truncated at offset 0xc8, before its first event' perf sched timehist -i cut.data
 }
 
+test_whatever_the_shell_hands_over() {
+	synth -o file.data --events 2000
+	synth -o - --events 2000 >pipe.data
+	rows file.data >want
+	rows <(cat pipe.data) | cmp - want
+	dd if=pipe.data status=none | rows /dev/stdin | cmp - want
+	rows - <file.data | cmp - want
+	expect_error "must carry the output of 'perf record -o -'" \
+		perf sched timehist -i <(head -c 200 file.data)
+}
+
+test_part_of_a_directory() {
+	perf record -q -o perf.data --threads -e dummy:u --switch-events true 2>/dev/null ||
+		skip "cannot open perf events"
+	expect_error "Name its directory" perf sched timehist -i perf.data/data
+}
+
+test_out_of_order_events_are_counted() {
+	local offset size
+
+	synth -o - >pipe.data
+	perf sched timehist -D -i pipe.data >out 2>warnings
+	expect_equal warnings "$(cat warnings)" ""
+	# The first sample comes again at the end.
+	read -r _ _ offset size _ < <(grep -m 1 PERF_RECORD_SAMPLE out | tr -d '[]:')
+	dd if=pipe.data of=first bs=1 skip=$((offset)) count=$((size)) status=none
+	cat pipe.data first | perf sched timehist -i - >out 2>warnings
+	expect_match "Warning: 1 out of order events" warnings
+}
+
+test_truncated_after_all_that_is_needed() {
+	perf record -q -o perf.data -e dummy:u --switch-events --sample-cpu sleep 0.01 2>/dev/null ||
+		skip "cannot open perf events"
+	head -c -1 perf.data >cut.data
+	expect_error "truncated at offset $(printf %#x "$(stat -c %s cut.data)")" \
+		perf sched timehist -i cut.data
+	expect_equal rows "$(rows cut.data || true)" "$(rows perf.data)"
+}
+
 test_corrupt() {
 	local options
 

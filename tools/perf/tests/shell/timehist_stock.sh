@@ -89,6 +89,20 @@ runs() {
 	awk '{ print $1, $2, $3, $NF }'
 }
 
+test_raw_dump() {
+	need_stock
+	need_tracepoints
+	perf record -q -o perf.data -e sched:sched_switch -- sh -c '/bin/true; sleep 0.01; :'
+	both records -D
+	expect_match 'PERF_RECORD_COMM exec: true' ours
+	expect_match PERF_RECORD_THREAD_MAP ours
+}
+
+# Of perf's own records, only the names.
+records() {
+	grep -a PERF_RECORD_ | sed -E 's/(_MAP|TIME_CONV|EVENT_UPDATE|ID_INDEX|FINISHED_ROUND).*/\1/' | sort
+}
+
 test_summaries() {
 	synth --seed 7
 	both task_table -s -M

@@ -14,6 +14,7 @@
 #include "util/session-scan.h"
 #include "data-note.h"
 #include "decoder.h"
+#include "file-dump.h"
 #include "file-header.h"
 
 static bool attr_is_sound(const union perf_event *record, bool swapped)
@@ -99,9 +100,12 @@ s64 file_header__record(struct perf_session *session, union perf_event *record, 
 		return read_piped_formats(session, record);
 	if (type == PERF_RECORD_THREAD_MAP)
 		*scope = stated_scope(record, swapped);
-	if (!is_for_session(session, record))
+	if (!is_for_session(session, record)) {
+		if (dump_trace)
+			file_dump__bytes(record, offset, session->data->path ?: "-");
 		return type == PERF_RECORD_HEADER_ATTR && perf_data__is_pipe(session->data) ?
 		       -EBADMSG : 0;
+	}
 
 	/* perf has no swap for this record, only for what is in it. */
 	if (type == PERF_RECORD_HEADER_FEATURE)

@@ -27,7 +27,9 @@
 #include "util/tool.h"
 #include "decoder.h"
 #include "file.h"
+#include "file-dump.h"
 #include "file-header.h"
+#include "file-input.h"
 #include "file-salvage.h"
 #include "stacks.h"
 
@@ -148,19 +150,9 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 				file->cpus[id.cpu].quiet_ns = 0;
 		}
 	}
-	return sched_file__queue(file, record, id.time_ns ?: TIMELESS, offset);
-}
-
-/* For -D. perf parses and swaps in place, so it gets a copy. */
-static void sched_file__dump(struct sched_file *file, const union perf_event *record, u64 offset,
-			     const char *path)
-{
-	u64 *copy = calloc(1, USHRT_MAX + sizeof(union perf_event));
-
-	if (copy && record->header.type != RECORD_CUT)
-		perf_session__process_event(file->session, memcpy(copy, record, record->header.size),
-					    offset, path);
-	free(copy);
+	/* What has no time is never late. */
+	return sched_file__queue(file, record,
+				 id.time_ns ?: file->session->ordered_events.last_flush ?: TIMELESS, offset);
 }
 
 static int sched_file__read_own_record(struct sched_file *file, union perf_event *record, u64 offset)
@@ -363,8 +355,8 @@ static int sched_file__deliver(struct ordered_events *queue, struct ordered_even
 
 	if (unlikely(err))
 		return err;
-	if (unlikely(dump_trace))
-		sched_file__dump(file, queued->event, queued->file_offset, queued->file_path);
+	if (unlikely(dump_trace) && queued->event->header.type != RECORD_CUT)
+		file_dump__record(file->session, queued->event, queued->file_offset, queued->file_path);
 	file->record = queued->event;
 	if (likely(queued->event->header.type == PERF_RECORD_SAMPLE))
 		err = sched_decoder__sample(file->decoder, queued->event, SCHED_CPU_UNKNOWN,
@@ -394,6 +386,9 @@ static int sched_file__read(struct sched_source *source, struct sched_sink *sink
 		err = sched_file__begin(file);
 	if (!err && file->decoder->invented_cpus)
 		pr_warning("The recording has no CPU numbers, so these are made up: record with --sample-cpu.\n");
+	if (!err && queue->nr_unordered_events)
+		pr_warning("Warning: %u out of order events recorded. Times near them may be wrong.\n",
+			   queue->nr_unordered_events);
 	return session_scan__report(&file->scan) && !err ? -EBADMSG : err;
 }
 
@@ -413,10 +408,7 @@ static void sched_file__init_tool(struct sched_file *file)
 {
 	/* What perf is given, it must handle at once: the ordering is ours. */
 	perf_tool__init(&file->tool, /*ordered_events=*/false);
-	/* For -D, these need only print, as the default for mmap does. */
-	file->tool.ksymbol = file->tool.mmap;
-	file->tool.bpf = file->tool.mmap;
-	file->tool.text_poke = file->tool.mmap;
+	file_dump__init_tool(&file->tool);
 	file->tool.attr = perf_event__process_attr;
 	file->tool.feature = perf_event__process_feature;
 	file->tool.build_id = perf_event__process_build_id;
@@ -461,7 +453,7 @@ int sched_file__open(const char *path, bool force, struct sched_source **source)
 	file->data = (struct perf_data) { .path = path, .mode = PERF_DATA_MODE_READ, .force = force };
 	sched_file__init_tool(file);
 
-	session = perf_session__new(&file->data, &file->tool);
+	session = file_input__open(&file->data, &file->tool);
 	if (IS_ERR(session)) {
 		free(file);
 		return PTR_ERR(session);
