@@ -2,12 +2,24 @@
 /* perf sched timehist: each run of each task in a recording, and a summary of them. */
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <subcmd/pager.h>
 #include "builtin-sched-timehist.h"
 #include "util/debug.h"
 #include "util/timehist/file.h"
 #include "util/timehist/report.h"
 #include "util/util.h"
+
+static int check_output(const char *output)
+{
+	struct stat in, out;
+
+	if (!output || stat(input_name ?: "perf.data", &in) || stat(output, &out) ||
+	    in.st_dev != out.st_dev || in.st_ino != out.st_ino)
+		return 0;
+	pr_err("%s is the recording itself. -i names the input, and -o the report.\n", output);
+	return -EINVAL;
+}
 
 static int show(const struct timehist_options *options, bool force)
 {
@@ -49,5 +61,6 @@ int cmd_sched_timehist(int argc, const char **argv, const struct option *parent,
 		usage_with_options_msg(usage, table, "Unexpected '%s'. Name a recording with -i.",
 				       argv[0]);
 	}
-	return timehist_options__check(&options) ?: show(&options, *force);
+	return timehist_options__check(&options) ?: check_output(options.output) ?:
+	       show(&options, *force);
 }

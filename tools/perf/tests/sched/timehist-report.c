@@ -98,10 +98,39 @@ static int check_exits(struct rig *rig)
 	return TEST_OK;
 }
 
+static int check_many_cgroups(struct rig *rig)
+{
+	for (u64 id = 1; id <= 10500; id++) {
+		rig__send(rig, &(struct sched_event) {
+			.time_ns = id * NSEC_PER_MSEC,
+			.type = SCHED_EVENT__SWITCH,
+			.curr = { 20 + id % 2, 20, 120, NULL },
+			.task = { 21 - id % 2, 20, 120, NULL },
+			.cgroup = id,
+			.sw.state = 'R',
+		});
+	}
+	CHECK_EQUAL(timehist_report__finish(rig->report), 0);
+	CHECK(rig__said(rig, "\"id\":10000,\"path\":null,\"switches\":1,"));
+	CHECK(rig__said(rig, "\"id\":0,\"path\":null,\"switches\":500,\"run_ns\":500000000,"));
+	return TEST_OK;
+}
+
+static int check_tree(struct rig *rig)
+{
+	rig__switch(rig, 10, 0, 'R', 10);
+	for (s32 tid = 10; tid < 100510; tid++)
+		rig__switch(rig, tid + 1, tid, 'X', tid + 1);
+	CHECK_EQUAL(timehist_report__finish(rig->report), 0);
+	CHECK(rig__said(rig, "\"tree\",\"tid\":510,"));
+	CHECK(!strstr(rig->text, "\"tree\",\"tid\":509,"));
+	return TEST_OK;
+}
+
 static int test__report(struct test_suite *t __maybe_unused, int subtest)
 {
 	static int (* const checks[])(struct rig *) = {
-		check_intervals, check_cgroups, check_exits,
+		check_intervals, check_cgroups, check_exits, check_many_cgroups, check_tree,
 	};
 	struct rig rig = {
 		.options = { .format = TIMEHIST_FORMAT__JSON, .summary_only = true, .endless = true },
@@ -109,6 +138,7 @@ static int test__report(struct test_suite *t __maybe_unused, int subtest)
 	};
 	int result = TEST_FAIL;
 
+	rig.options.process_tree = checks[subtest] == check_tree;
 	rig.stream = open_memstream(&rig.text, &rig.size);
 	CHECK(rig.stream);
 	if (!output__init(&rig.out, -1, "memory"))
@@ -170,6 +200,8 @@ static struct test_case cases[] = {
 	TEST_CASE("Each interval has its own share of a CPU's time", report),
 	TEST_CASE("Delays are summed by cgroup", report),
 	TEST_CASE("Exited tasks beyond the limit share a row, and still count", report),
+	TEST_CASE("Cgroups beyond the limit share a row", report),
+	TEST_CASE("An endless tree keeps the latest exits", report),
 	TEST_CASE("Stacks appear in every format, and under -I", stacks),
 	{ .name = NULL, }
 };

@@ -65,6 +65,32 @@ test_filters() {
 	expect_equal "-M in a span" "$(times -M --time 100.0205,)" "100.021000"
 }
 
+test_names_as_they_are_typed() {
+	local list
+
+	plain_story
+	for list in 'hog, server' ' hog ,server ' $'hog\nserver\n'; do
+		expect_equal "$list" "$(times --comm "$list")" "100.010000 100.020000 100.021000"
+	done
+	story 'task 5 5 a; 1 0 switch R 5; 2 0 switch S 0'
+	expect_equal "two words are one name" "$(times --comm 'a b' 2>/dev/null)" ""
+}
+
+test_filters_that_select_nothing() {
+	plain_story
+	expect_equal "a thread as a process" "$(rows -p 11 2>warnings)" ""
+	expect_match "select no task" warnings
+	rows -t 11 >out 2>warnings
+	expect_equal warnings "$(cat warnings)" ""
+}
+
+test_output_is_not_the_recording() {
+	plain_story
+	cp perf.data copy
+	expect_error "the recording itself" perf sched timehist -o ./perf.data
+	cmp perf.data copy
+}
+
 test_time_cuts_runs_and_not_delays() {
 	plain_story
 	expect_equal rows "$(rows -t 11 --time 100.011,100.018)" "\
@@ -208,6 +234,7 @@ test_bad_options() {
 	expect_error "Invalid --prio '140'" perf sched timehist --prio 140
 	expect_error "ends before it starts" perf sched timehist --time 2,1
 	expect_error "Invalid time" perf sched timehist --time 25:00,
+	expect_error "give seconds" perf sched timehist --time 100011000000,
 	expect_error "min-delay" perf sched timehist --min-delay 5
 	expect_error "with -i" perf sched timehist perf.data
 }

@@ -367,7 +367,7 @@ static __always_inline int engine__take(struct sched_engine *engine,
 
 	err = err ?: engine__pass_on(engine, event, curr, task);
 	if (type == SCHED_EVENT__SWITCH && (engine->flags & SCHED_ENGINE__FORGET) &&
-	    unlikely(engine->tasks.nr_dead))
+	    unlikely(engine->tasks.nr_dead > engine->tasks.nr_spared))
 		sched_tasks__reap(&engine->tasks, engine->now_ns);
 	return err;
 }

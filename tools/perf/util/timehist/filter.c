@@ -74,9 +74,12 @@ static int timehist_filter__set_comms(struct timehist_filter *filter, const char
 	pos = filter->comms = zalloc(strlen(text) + 2);
 	if (!pos)
 		return out_of_memory();
-	while (*(text += strspn(text, ","))) {
-		size_t len = strcspn(text, ",");
+	while (*(text += strspn(text, LIST_SEPARATORS))) {
+		/* A name may have spaces within it. */
+		size_t len = strcspn(text, ",\r\n");
 
+		while (len > 1 && isspace(text[len - 1]))
+			len--;
 		pos = (char *)mempcpy(pos, text, len) + 1;
 		text += len;
 	}
@@ -196,6 +199,14 @@ static bool parse_wall_time(const char *text, u64 near_ns, s64 *wall_ns)
 	return best >= 0 && best < INT64_MAX / NSEC_PER_SEC;
 }
 
+/* parse_nsec_time() would take a sign, and let nanoseconds given by mistake wrap round. */
+static int parse_seconds(const char *text, u64 *time_ns)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	return digits && digits <= 10 && !parse_nsec_time(text, time_ns) ? 0 : -EINVAL;
+}
+
 /* One end of --time. An empty @text leaves *@time_ns as it is. */
 static int parse_moment(const char *text, const struct sched_source_info *info, u64 *time_ns)
 {
@@ -205,7 +216,7 @@ static int parse_moment(const char *text, const struct sched_source_info *info, 
 	if (!*text)
 		return 0;
 	if (!strchr(text, ':'))
-		return isdigit(*text) && !parse_nsec_time(text, time_ns) ? 0 : -EINVAL;
+		return parse_seconds(text, time_ns);
 	if (!info->wall_ns)
 		return -ENOTSUP;
 	if (!parse_wall_time(text, info->start_ns ? info->start_ns + offset_ns : info->wall_ns,

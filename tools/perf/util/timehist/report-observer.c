@@ -9,6 +9,9 @@
  */
 #include "report-observer.h"
 
+/* With no end to the events, further cgroups share the row of id 0. */
+#define CGROUPS_MAX	10000
+
 static inline struct timehist_report *report_of(struct sched_observer *observer)
 {
 	return container_of(observer, struct timehist_report, observer);
@@ -24,8 +27,10 @@ static bool report__check(struct timehist_report *report, const struct sched_tas
 		own->selected = timehist_filter__task(&report->filter, task);
 	}
 	if (own->selected && number_set__has(&report->filter.prios, prio) &&
-	    (!options->watches || options->watches(options->watches_arg, task->tid)))
+	    (!options->watches || options->watches(options->watches_arg, task->tid))) {
+		report->matched = true;
 		return true;
+	}
 	report->filtered = true;
 	return false;
 }
@@ -90,8 +95,14 @@ static inline int report__add_delay(struct timehist_report *report, struct delay
 
 static int report__count_cgroup(struct timehist_report *report, const struct timehist_row *row)
 {
-	struct cgroup_stats *cgroup = timehist_stats__cgroup(&report->stats, row->run->task->cgroup);
+	struct hashmap *cgroups = &report->stats.cgroups;
+	u64 id = row->run->task->cgroup;
+	struct cgroup_stats *cgroup;
 
+	if (unlikely(hashmap__size(cgroups) >= CGROUPS_MAX) && report->options->endless &&
+	    !hashmap__find(cgroups, (long)id, &cgroup))
+		id = 0;
+	cgroup = timehist_stats__cgroup(&report->stats, id);
 	if (!cgroup)
 		return report__no_memory();
 	cgroup->nr_switches++;

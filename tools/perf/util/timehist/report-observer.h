@@ -30,7 +30,9 @@ struct timehist_report {
 	u64				start_ns;
 	u64				end_ns;
 	bool				has_filters;
+	/* Whether they have turned a task away, and let one through. */
 	bool				filtered;
+	bool				matched;
 	bool				summarize;
 	bool				rows;
 	bool				stacks;

@@ -7,6 +7,9 @@
 #include "report-observer.h"
 #include "tree.h"
 
+/* With no end to the events, the tree has only this many exited tasks, the latest. */
+#define TREE_EXITED_MAX	100000
+
 static int report__summarize(struct timehist_report *report)
 {
 	const struct sched_source_info *info = &report->engine.source->info;
@@ -126,6 +129,9 @@ int timehist_report__finish(struct timehist_report *report)
 	if (!err && !report->options->endless) {
 		report__warn_unknown(report);
 		report__warn_outside(report);
+		if (report->filtered && !report->matched)
+			pr_warning("Warning: the filters select no task. -p takes processes, -t threads,\n"
+				   "and --comm whole names or patterns such as 'nginx*'.\n");
 	}
 	return err;
 }
@@ -162,7 +168,6 @@ struct timehist_report *timehist_report__new(const struct timehist_options *opti
 					     struct output *out)
 {
 	struct timehist_report *report = zalloc(sizeof(*report));
-	bool forget = options->endless && !options->process_tree;
 
 	if (!report) {
 		report__no_memory();
@@ -172,11 +177,13 @@ struct timehist_report *timehist_report__new(const struct timehist_options *opti
 	report->env = (struct timehist_view_env) { options, &report->filter, &report->engine, out };
 	report->start_ns = SCHED_UNKNOWN_NS;
 	timehist_stats__init(&report->stats);
-	if (sched_engine__init(&report->engine, forget ? SCHED_ENGINE__FORGET : 0) ||
+	if (sched_engine__init(&report->engine, options->endless ? SCHED_ENGINE__FORGET : 0) ||
 	    timehist_filter__init(&report->filter, options) || report__add_view(report)) {
 		timehist_report__delete(report);
 		return NULL;
 	}
+	if (options->process_tree)
+		report->engine.tasks.nr_spared = TREE_EXITED_MAX;
 	return report;
 }
 

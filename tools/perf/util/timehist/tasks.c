@@ -111,7 +111,7 @@ static void sched_tasks__drop_ended(struct sched_tasks *tasks, struct list_head 
 	struct sched_task *task, *tmp;
 
 	list_for_each_entry_safe(task, tmp, list, end_node) {
-		if (task->end_ns > time_ns)
+		if (task->end_ns > time_ns || (task->dead && tasks->nr_dead <= tasks->nr_spared))
 			break;
 		sched_tasks__drop(tasks, task);
 	}

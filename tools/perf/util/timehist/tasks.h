@@ -60,6 +60,8 @@ struct sched_tasks {
 	u32			mask;
 	u32			nr;
 	u32			nr_dead;
+	/* sched_tasks__reap() spares this many of the latest to die. */
+	u32			nr_spared;
 	u64			next_serial;
 	size_t			task_size;
 	void			(*release)(struct sched_tasks *tasks, struct sched_task *task);

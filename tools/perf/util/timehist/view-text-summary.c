@@ -250,6 +250,8 @@ static void page__cgroups(const struct page *page)
 		output__str(out, "  ");
 		if (cgroup->path)
 			output__escaped(out, ESCAPE__TERMINAL, cgroup->path);
+		else if (!cgroup->id)
+			output__str(out, "<others>");
 		else
 			output__printf(out, "<id %" PRIu64 ">", cgroup->id);
 		output__char(out, '\n');
