@@ -311,6 +311,10 @@ CASE(stuck_before)
 		       "...\"unseen_threads\":2,") ?:
 	       answers(script, (struct question){ .options.at = "100.5" },
 		       "...UTC. It ends before 12:00:00.500.\n") ?:
+	       answers(script, (struct question){ .focus_tid = 30, .focus_us = 100000 },
+		       "hung[30] was out of sight for 100.0 ms") ?:
+	       answers(HOG "43.8 1 switch S 0", (struct question){ .focus_tid = 99, .focus_us = 9000 },
+		       "The wait of thread 99 is not in the recording, so its cause is unknown.") ?:
 	       says(script, "...UTC.\n");
 }
 

@@ -375,7 +375,8 @@ static void finder__add_moment(struct finder *finder, const struct timeline_task
 	const struct stall *worst = finder->nr ? &finder->candidates[0] : NULL;
 	struct stall stall = { .task = task, .asked_for = true, .score = SCORE_FIRST };
 	const struct timeline *timeline = finder->timeline;
-	struct lane_cursor cursor = lane__seek(&task->lane, finder->query->at_ns);
+	u64 at_ns = finder->query->at_ns;
+	struct lane_cursor cursor = lane__seek(&task->lane, at_ns - (at_ns == timeline->end_ns));
 	struct span span;
 
 	if ((worst && worst->score >= SCORE_FIRST) || !lane__next(&task->lane, &cursor, &span) ||

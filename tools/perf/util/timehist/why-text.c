@@ -173,6 +173,19 @@ static void text__recording(struct text *text)
 	text__end(text, "");
 }
 
+/* Or else a bystander's stall would pass for the one that the incident was saved for. */
+static void text__missing_focus(struct text *text)
+{
+	const struct stall_report *report = text->report;
+	s32 tid = report->query->focus_tid;
+
+	if (!tid || report->nr_crashes || (report->nr_stalls && report->stalls[0].task->task->tid == tid))
+		return;
+	text__begin(text, 0);
+	add(text, "The wait of thread %d is not in the recording, so its cause is unknown.", tid);
+	text__end(text, report->nr_stalls ? " What follows is the worst stall of another." : "");
+}
+
 static void text__preamble(struct text *text)
 {
 	if (text->info->reason) {
@@ -182,6 +195,7 @@ static void text__preamble(struct text *text)
 		text__end(text, "");
 	}
 	text__crashes(text);
+	text__missing_focus(text);
 	if (!text->report->nr_stalls)
 		text__no_stall(text);
 }

@@ -55,7 +55,9 @@ static int why__check(const struct why *why, const struct stall_report *report)
 		return -ERANGE;
 	}
 	if (!report->nr_threads && stall_query__picks_tasks(&why->query)) {
-		pr_err("No thread in the recording matches -t, -p and --comm\n");
+		pr_err("No thread in the recording matches -t, -p and --comm.\n"
+		       "One that has been idle or stuck since before %s may not be in it.\n",
+		       word__time(info, timeline->start_ns).text);
 		return -ESRCH;
 	}
 	return 0;
