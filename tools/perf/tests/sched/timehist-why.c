@@ -353,6 +353,10 @@ CASE(ranking)
 {
 	return says(HOG "43.8 1 switch S 0; task 30 30 cc; 1 2 switch R 30; 2 2 switch R 0; 52 2 switch R 30",
 		    "service[10] stalled") ?:
+	       /* The far end of a new pipeline waits for its input. */
+	       says(HOG "43.8 1 switch S 0; task 30 30 cat 125; task 40 40 awk; 1 2 switch R 30;"
+		    "1 2 fork 40; 1 2 switch R 40; 2 2 switch S 30; 3 2 switch D 0; 102 2 irq 30;"
+		    "102 2 switch R 30; 103 2 wake 40; 103 2 switch S 40", "service[10] stalled") ?:
 	       says(THREE, "service[10] stalled") ?:
 	       says(THREE, "...\nOther stalls (-t TID --at TIME explains one):\n"
 			   "  12:00:03.001   30.0 ms  cron[40]: blocked\n"

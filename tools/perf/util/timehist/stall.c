@@ -164,12 +164,15 @@ static bool scan__missed_a_turn(const struct scan *scan, const struct stall *sta
 static u32 scan__weight(const struct scan *scan, const struct stall *stall)
 {
 	const struct sched_task *task = scan->task->task;
+	bool is_first_sleep = scan->nr_sleeps == 1 && stall->start_ns < scan->woken_ns;
+	bool is_young = task->fork_ns && stall->start_ns < task->fork_ns + BUSY_NS;
 
-	if (task->ppid == KTHREADD_PID || scan->prio > KERNEL_PRIO_NICE_0)
+	if (task->ppid == KTHREADD_PID || scan->prio > KERNEL_PRIO_NICE_0 ||
+	    (is_young && is_first_sleep))
 		return 1;
 	if (scan->nr_sleeps && stall->start_ns < scan->woken_ns + BUSY_NS)
 		return scan__missed_a_turn(scan, stall) ? WEIGHT + WEIGHT / 2 : WEIGHT;
-	return task->fork_ns && stall->start_ns < task->fork_ns + BUSY_NS ? 1 : WEIGHT / 2;
+	return is_young ? 1 : WEIGHT / 2;
 }
 
 /* 0 if @stall is not wanted, or has no chance of being kept. */
