@@ -374,16 +374,19 @@ bool mmap_output__finish(struct mmap_output *output)
 	end = header->data_offset + header->data_size;
 
 	err = mmap_output__write_header(output);
-	if (err) {
+	if (err == -ENOSPC || err == -EDQUOT || err == -EFBIG) {
 		/* Settle for the features that room was kept for, and free the rest of it. */
 		memcpy(header->adds_features, output->described, sizeof(header->adds_features));
 		err = ftruncate(file->fd, end + output->description_bytes) ? -errno :
 		      mmap_output__write_header(output);
 	}
-	if (err)
+	if (err) {
 		mmap_output__fail(output, file->path, err);
-
-	perf_header__process_sections(header, file->fd, &end, note_section_end);
+		/* With its description, it reads as a recording that was cut short. */
+		end = lseek(file->fd, 0, SEEK_END);
+	} else {
+		perf_header__process_sections(header, file->fd, &end, note_section_end);
+	}
 	mmap_output__close_file(output, file, end);
 	return true;
 }

@@ -160,6 +160,17 @@ test_file_size_limit_below_the_header() {
 	[ ! -e started ] || fail "the workload ran"
 }
 
+# The first header takes fewer calls to write() than this, and the last takes more.
+test_records_outlast_a_failure_to_finish() {
+	need_faults
+	need_strace
+	lossless 2000 100 --mmap-output -z -o perf.data
+	expect_error 'Cannot write perf.data: Input/output error' failing write EIO:when=20+ \
+		-P "$PWD/perf.data" sh -c '"$@" >load' - "${recorder[@]}" "${load[@]}"
+	expect_faults perf 2000 perf.data
+	expect_match 'cut short' said
+}
+
 # truncate_midway FILE SIZE AFTERWARDS OPTION...
 truncate_midway() {
 	need_faults
