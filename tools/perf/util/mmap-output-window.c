@@ -23,6 +23,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include <asm/barrier.h>
@@ -46,8 +47,9 @@ struct mmap_window {
 
 	unsigned long			first;
 	unsigned long			depth;
-	/* The file offset up to which pages have been populated a second time. */
+	/* The file offset up to which pages have been populated a second time, and when. */
 	u64				rechecked;
+	struct timespec			rechecked_at;
 
 	struct mutex			lock;
 	unsigned long			prepared;
@@ -248,17 +250,26 @@ static char *mmap_window__chunk(struct mmap_window *window, unsigned long chunk)
 static size_t mmap_window__recheck(struct mmap_window *window, char *base, u64 offset)
 {
 	size_t at = offset % window->chunk_bytes, left = window->chunk_bytes - at;
+	struct timespec now;
 
 	if (!window->options.recheck_bytes || !window->can_populate)
 		return left;
 
-	if (offset >= window->rechecked) {
+	/*
+	 * A recheck lasts until the next tick, because most writeback falls between two
+	 * drains. One for every drain would never let a tracer of system calls sleep.
+	 * The coarse clock needs no system call, whatever the clock source.
+	 */
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	if (offset >= window->rechecked || now.tv_nsec != window->rechecked_at.tv_nsec ||
+	    now.tv_sec != window->rechecked_at.tv_sec) {
 		size_t from = round_down(at, (size_t)page_size);
 		size_t size = min_t(u64, window->options.recheck_bytes, window->chunk_bytes - from);
 
 		/* If this fails, so does the store. */
 		madvise(base + from, size, MADV_POPULATE_WRITE);
 		window->rechecked = offset - at + from + size;
+		window->rechecked_at = now;
 	}
 	return min_t(u64, left, window->rechecked - offset);
 }
