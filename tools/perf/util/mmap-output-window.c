@@ -33,8 +33,12 @@
 #include "mmap-output-window.h"
 #include "mutex.h"
 
-/* Enough to make a chunk's system calls cheap beside its pages. */
-#define CHUNK_MAX_BYTES (1 << 20)
+/*
+ * The largest folio, where pages are 4 KiB. The kernel aligns a mapping of this
+ * size, so no folio straddles its end or a page table's. One that does is mapped
+ * a page at a time, and the file system goes over all its blocks for each.
+ */
+#define CHUNK_MAX_BYTES (2 << 20)
 
 struct mmap_window {
 	struct mmap_window_options	options;
@@ -337,7 +341,7 @@ struct mmap_window *mmap_window__new(int fd, u64 offset, const struct mmap_windo
 	window->nr_slots = nr_slots;
 	window->first = offset / chunk_bytes;
 	window->prepared = window->first;
-	window->depth = min_t(u64, 2 + DIV_ROUND_UP(options->burst_bytes, chunk_bytes), nr_slots);
+	window->depth = min_t(u64, 1 + DIV_ROUND_UP(options->burst_bytes, chunk_bytes), nr_slots);
 	mutex_init(&window->lock);
 	sem_init(&window->wakeup, /*pshared=*/0, 0);
 
