@@ -281,11 +281,11 @@ int perf_data__trim_unfinished(struct perf_data *data, struct perf_data_file *fi
  * perf inject writes a single file. It is not a directory, then, and cannot hold
  * the files' compressed streams, which a reader would take for one.
  */
-void perf_session__flatten_unfinished(struct perf_session *session, struct perf_tool *inject)
+void perf_session__flatten_dir(struct perf_session *session, struct perf_tool *inject)
 {
 	struct perf_tool defaults = {};
 
-	if (!session->data->unfinished || !session->data->dir.nr)
+	if (!session->data->dir.nr)
 		return;
 	perf_tool__init(&defaults, /*ordered_events=*/false);
 	inject->compressed = defaults.compressed;

@@ -44,7 +44,9 @@ int perf_data__open_unfinished(struct perf_data *data, int fd);
 void perf_session__adopt_unfinished(struct perf_session *session, struct perf_file_header *header);
 int perf_header__features_fd(struct perf_header *header, int fd);
 int perf_data__trim_unfinished(struct perf_data *data, struct perf_data_file *file);
-void perf_session__flatten_unfinished(struct perf_session *session, struct perf_tool *inject);
 void perf_data__close_unfinished(struct perf_data *data);
+
+/* For any directory, since one in progress may have been finished by the time it is opened. */
+void perf_session__flatten_dir(struct perf_session *session, struct perf_tool *inject);
 
 #endif /* __PERF_SESSION_UNFINISHED_H */

@@ -100,6 +100,14 @@ test_running_then_killed_with_threads_and_compression() {
 	expect_readable_throughout --threads -z
 }
 
+test_directory_that_was_finished_after_all() {
+	need_faults
+	record_lossless 2000 2000 --mmap-output --threads -z -o perf.data
+	perf inject -i perf.data -o whole.data 2>said
+	expect_equal "what perf inject said" "$(cat said)" ""
+	expect_recovered 2000 2000
+}
+
 test_killed_after_switching_output() {
 	start_idle --mmap-output --switch-output
 	kill -USR2 "$pid"
