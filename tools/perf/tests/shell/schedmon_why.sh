@@ -26,13 +26,13 @@ need_real_time() {
 
 # why [OPTION...]: into ./why, with the lines joined.
 why() {
-	perf schedmon why "$@" >screen
+	perf schedmon why "$@" >screen || return
 	tr -s ' \n' ' ' <screen >why
 }
 
-# why_finds REGEX OPTION...: one of the stalls on the screen is as REGEX says.
+# why_has REGEX OPTION...: one of the stalls on the screen is as REGEX says.
 # Other load may stall the loop for longer than what was planted, above all as it starts.
-why_finds() {
+why_has() {
 	local time times
 
 	why "${@:2}"
@@ -41,7 +41,11 @@ why_finds() {
 		! grep -qE -- "$1" why || break
 		why "${@:2}" --at "$time"
 	done
-	expect_match "$1" why
+	grep -qE -- "$1" why
+}
+
+why_finds() {
+	why_has "$@" || expect_match "$1" why
 }
 
 test_hog_in_the_window() {
@@ -70,6 +74,12 @@ test_burst_in_the_window() {
 		-t "$service"
 }
 
+# A quick disk, or another's sync, can leave the fsync shorter than the stalls of other load.
+fsync_is_explained() {
+	plant fsync &&
+		why_has "It was blocked for $MS.* waited longest in .*(sync|writeback)" -t "$service"
+}
+
 test_fsync_with_stacks() {
 	need_tracepoints
 	case $(stat -f -c %T .) in
@@ -77,8 +87,7 @@ test_fsync_with_stacks() {
 	*) skip "$PWD is not on a disk" ;;
 	esac
 	schedmon_start -g
-	plant fsync
-	why_finds "It was blocked for $MS.* waited longest in .*(sync|writeback)" -t "$service"
+	wait_for fsync_is_explained
 }
 
 test_crash_in_the_window() {
