@@ -78,8 +78,9 @@ struct sched_source {
 	 */
 	int (*read)(struct sched_source *source, struct sched_sink *sink);
 	/*
-	 * Optional. Resolves the stack of the event being delivered, to at most
-	 * @max_frames; NULL if it has none. Symbols are loaded on the first call.
+	 * Optional. Resolves the stack of the event being delivered; NULL if it has none.
+	 * Like stock timehist it walks @max_frames + 2 and drops the scheduler's own,
+	 * so that many may be left. Symbols are loaded on the first call.
 	 */
 	const struct sched_stack *(*stack)(struct sched_source *source,
 					   const struct sched_event *event, u32 max_frames);

@@ -25,6 +25,7 @@
 #include "util/thread.h"
 #include "source.h"
 #include "stacks.h"
+#include "stacks-kallsyms.h"
 
 /* schedule() and __schedule(), which are resolved and then left out. */
 #define SCHEDULER_FRAMES	2
@@ -56,6 +57,7 @@ struct sched_stacks {
 	struct machine	*machine;
 	bool		own_machine;
 	bool		started;
+	struct sparse_kallsyms kallsyms;
 	/* From tgid to struct process; the set of chains; the set of stacks. */
 	struct hashmap	processes;
 	struct hashmap	chains;
@@ -252,13 +254,13 @@ static void sched_stacks__start(struct sched_stacks *stacks)
 		machine__create_kernel_maps(stacks->machine);
 }
 
-static bool is_scheduler(const struct symbol *symbol)
+static bool is_scheduler(const char *name)
 {
-	return !strcmp(symbol->name, "schedule") || !strcmp(symbol->name, "__schedule") ||
-	       !strcmp(symbol->name, "preempt_schedule");
+	return !strcmp(name, "schedule") || !strcmp(name, "__schedule") ||
+	       !strcmp(name, "preempt_schedule");
 }
 
-static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct machine *machine)
+static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct sched_stacks *stacks)
 {
 	struct sched_stack *stack = zalloc(sizeof(*stack) + cursor->nr * sizeof(*stack->frames));
 	struct callchain_cursor_node *node;
@@ -270,13 +272,14 @@ static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct ma
 		struct sched_frame *frame = &stack->frames[stack->nr];
 		const struct symbol *symbol = node->ms.sym;
 
-		if (symbol && is_scheduler(symbol))
-			continue;
 		frame->ip = symbol ? symbol->start : node->ip;
 		frame->symbol = symbol ? symbol->name : NULL;
+		if (symbol)
+			sparse_kallsyms__refine(&stacks->kallsyms, &node->ms, node->ip, frame);
 		frame->kernel = node->ms.map ? dso__kernel(map__dso(node->ms.map)) != DSO_SPACE__USER :
-					       machine__kernel_ip(machine, node->ip);
-		stack->nr++;
+					       machine__kernel_ip(stacks->machine, node->ip);
+		if (!symbol || !is_scheduler(frame->symbol))
+			stack->nr++;
 	}
 	callchain_cursor_reset(cursor);
 	return stack;
@@ -293,10 +296,12 @@ static const struct sched_stack *sched_stacks__symbolize(struct sched_stacks *st
 	if (!process || !cursor)
 		return NULL;
 	sched_stacks__start(stacks);
+	sparse_kallsyms__intercept(&stacks->kallsyms);
 	/* What resolved before a failure is still worth having. */
 	thread__resolve_callchain(process->leader, cursor, evsel, sample, NULL, NULL,
 				  min_t(u32, max_frames, MAX_FRAMES) + SCHEDULER_FRAMES);
-	stack = stack__new(cursor, stacks->machine);
+	sparse_kallsyms__intercept(NULL);
+	stack = stack__new(cursor, stacks);
 	if (!stack)
 		return NULL;
 	if (!hashmap__find(&stacks->stacks, stack, &known)) {
@@ -404,6 +409,7 @@ struct sched_stacks *sched_stacks__new_on(struct machine *machine)
 	if (!stacks)
 		return NULL;
 	stacks->machine = machine;
+	stacks->kallsyms.machine = machine;
 	/* The unwinder looks at a file as soon as it is mapped. */
 	symbol__elf_init();
 	hashmap__init(&stacks->processes, tgid__hash, tgid__equal, NULL);
@@ -444,6 +450,7 @@ void sched_stacks__delete(struct sched_stacks *stacks)
 	hashmap__clear(&stacks->processes);
 	free_keys(&stacks->chains);
 	free_keys(&stacks->stacks);
+	sparse_kallsyms__exit(&stacks->kallsyms);
 	if (stacks->own_machine)
 		machine__delete(stacks->machine);
 	free(stacks);
