@@ -44,17 +44,17 @@ static __always_inline bool skip_array(const char **at, const char *end, size_t 
 }
 
 static __always_inline bool sample__parse(struct sample *sample, struct sched_decoder *decoder,
-					  const union perf_event *record, bool swapped)
+					  const union perf_event *record, bool swapped, bool plain)
 {
 	const char *at = (const char *)record, *end = at + record->header.size;
 	const struct record_format *format;
 
-	if (unlikely(!sched_decoder__sample_id(decoder, record, &sample->id, swapped)))
+	if (unlikely(!sched_decoder__sample_id(decoder, record, &sample->id, swapped, plain)))
 		return false;
 	format = sample->id.format;
 	at += format->sample.size;
 	sample->raw = at;
-	if (unlikely(format->group_header_size) &&
+	if (!plain && unlikely(format->group_header_size) &&
 	    !skip_array(&at, end, format->group_header_size, format->group_member_size, swapped))
 		return false;
 	if (format->has_callchain) {
@@ -62,7 +62,7 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		if (!skip_array(&at, end, sizeof(u64), sizeof(u64), swapped))
 			return false;
 	}
-	if (format->cgroup) {
+	if (!plain && format->cgroup) {
 		if (end - at < format->cgroup)
 			return false;
 		end -= format->cgroup;
@@ -75,7 +75,7 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		return false;
 	sample->raw_size = load32(at, swapped);
 	sample->raw = at + sizeof(u32);
-	if (!format->sample.id) {
+	if (!plain && !format->sample.id) {
 		u16 type = *(const u16 *)sample->raw;
 		const struct format_slot *slot = sched_decoder__slot(decoder,
 								     swapped ? bswap_16(type) : type);
@@ -366,7 +366,7 @@ static __always_inline int decode_any(struct sched_decoder *decoder, const union
 	struct sched_event event = {};
 	int ret;
 
-	if (!sample__parse(&sample, decoder, record, swapped))
+	if (!sample__parse(&sample, decoder, record, swapped, false))
 		return -EBADMSG;
 	if (sample.id.format->kind == SAMPLE_KIND__IGNORED ||
 	    (sample.id.format->kind == SAMPLE_KIND__OTHER && sample.id.cpu == SCHED_CPU_UNKNOWN))
@@ -406,14 +406,15 @@ static __always_inline void fill_usual(struct sched_event *event, struct sample 
 	fill_kind(event, sample, decoder, false);
 }
 
-int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event *record, u32 cpu,
-			  struct sched_sink *sink)
+static __always_inline int decode_usual(struct sched_decoder *decoder,
+					const union perf_event *record, u32 cpu,
+					struct sched_sink *sink, bool plain)
 {
 	struct sample sample = { .id.cpu = cpu };
 	struct sched_event event;
 
 	if (unlikely(decoder->swapped || decoder->ids_need_care || decoder->traced ||
-		     !sample__parse(&sample, decoder, record, false)))
+		     !sample__parse(&sample, decoder, record, false, plain)))
 		return decode_unusual(decoder, record, cpu, sink);
 
 	if (sample.id.format->shape == SAMPLE_SHAPE__SWITCH)
@@ -425,12 +426,25 @@ int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event 
 	return likely(is_in_range(&event)) ? sink->event(sink, &event) : -EBADMSG;
 }
 
+static noinline int decode_any_layout(struct sched_decoder *decoder, const union perf_event *record,
+				      u32 cpu, struct sched_sink *sink)
+{
+	return decode_usual(decoder, record, cpu, sink, false);
+}
+
+int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event *record, u32 cpu,
+			  struct sched_sink *sink)
+{
+	return decoder->plain ? decode_usual(decoder, record, cpu, sink, true) :
+				decode_any_layout(decoder, record, cpu, sink);
+}
+
 int sched_decoder__probe(struct sched_decoder *decoder, const union perf_event *record)
 {
 	struct sample sample = {};
 	s32 global;
 
-	if (!sample__parse(&sample, decoder, record, decoder->swapped))
+	if (!sample__parse(&sample, decoder, record, decoder->swapped, false))
 		return 0;
 	global = sample__int_or(&sample, RAW__CURR_PID, SCHED_ID_UNKNOWN, decoder->swapped);
 	return task_ids__probe(&decoder->ids, sample.id.tid, global) ?

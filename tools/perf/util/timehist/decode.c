@@ -132,6 +132,7 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 {
 	u32 kinds = 0;
 
+	decoder->plain = true;
 	for (u32 i = 0; i < decoder->nr_formats; i++) {
 		struct record_format *format = &decoder->formats[i];
 
@@ -139,6 +140,8 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 			format->kind = SAMPLE_KIND__IGNORED;
 		record_format__set_shape(format);
 		kinds |= 1U << format->kind;
+		decoder->plain &= format->sample.id && format->sample.tid && format->sample.cpu &&
+				  !format->group_header_size && !format->cgroup;
 		decoder->has_comm_records |= format->evsel->core.attr.comm;
 		if (format->kind >= SAMPLE_KIND__OTHER)
 			continue;

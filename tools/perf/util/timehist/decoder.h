@@ -49,6 +49,8 @@ struct sched_decoder {
 	u32			kinds;
 	u32			features;
 	bool			swapped;
+	/* Every sample has an id, a tid and a CPU, and none a group or a cgroup. */
+	bool			plain;
 	/* Set while the ids are not known to be global, or records are held. */
 	bool			ids_need_care;
 	bool			has_comm_records;
@@ -113,15 +115,16 @@ static __always_inline const struct format_slot *sched_decoder__slot(struct sche
 /*
  * Fills in @id, whose CPU is the one to fall back on. Returns false if @sample
  * is too short or belongs to no evsel. Without ids, the format is the first.
+ * @plain is a constant: true only if the decoder is.
  */
 static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decoder,
 						     const union perf_event *sample,
-						     struct record_id *id, bool swapped)
+						     struct record_id *id, bool swapped, bool plain)
 {
 	const struct record_format *format = decoder->formats;
 	const char *bytes = (const char *)sample;
 
-	if (format->sample.id) {
+	if (plain || format->sample.id) {
 		const struct format_slot *slot;
 
 		if (unlikely(sample->header.size < format->sample.id + sizeof(u64)))
@@ -130,7 +133,7 @@ static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decod
 		if (unlikely(!slot))
 			return false;
 		format = slot->format;
-		if (unlikely(!format->sample.cpu) && slot->cpu != SCHED_CPU_UNKNOWN)
+		if (!plain && unlikely(!format->sample.cpu) && slot->cpu != SCHED_CPU_UNKNOWN)
 			id->cpu = slot->cpu;
 	}
 	if (unlikely(sample->header.size < format->sample.size))
@@ -141,11 +144,11 @@ static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decod
 	id->time_ns = load64(bytes + format->sample.time, swapped);
 	id->pid = SCHED_ID_UNKNOWN;
 	id->tid = SCHED_ID_UNKNOWN;
-	if (format->sample.tid) {
+	if (plain || format->sample.tid) {
 		id->pid = load32(bytes + format->sample.tid, swapped);
 		id->tid = load32(bytes + format->sample.tid + sizeof(u32), swapped);
 	}
-	if (format->sample.cpu)
+	if (plain || format->sample.cpu)
 		id->cpu = load32(bytes + format->sample.cpu, swapped);
 	return true;
 }

@@ -109,7 +109,7 @@ static __always_inline int sched_file__read_sample(struct sched_file *file, unio
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
 	struct file_cpu *cpu;
 
-	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped)))
+	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped, false)))
 		return -EBADMSG;
 	if (unlikely(dump_trace))
 		return sched_file__queue(file, record, id.time_ns, offset);
@@ -291,7 +291,8 @@ static const struct sched_stack *sched_file__stack(struct sched_source *source,
 
 	if (!event->callchain)
 		return NULL;
-	if (dwarf_callchain_users && sched_decoder__sample_id(file->decoder, file->record, &id, false))
+	if (dwarf_callchain_users &&
+	    sched_decoder__sample_id(file->decoder, file->record, &id, false, false))
 		return sched_stacks__unwind(file->stacks, event, max_frames, id.format->evsel,
 					    file->record);
 	return sched_stacks__resolve(file->stacks, event, max_frames);
