@@ -113,6 +113,47 @@ test_stacks() {
 	expect_equal "stacks that only stock has" "$(comm -13 got.frames want.frames)" ""
 }
 
+# Whatever an address meets in kallsyms, it has the name that stock gives it.
+test_kernel_symbols() {
+	local table
+	local frames='s/.*[0-9]\.[0-9]{3}  //; s/ +$//'
+
+	need_tracepoints
+	need_stock
+	perf sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
+	cat /proc/kallsyms >plain
+	awk 'NR % 3 == 0 { print $1, "t", "before" NR } 1; NR % 5 == 0 { print $1, "W", "after" NR }' \
+		plain >aliased
+	awk 'NR > 100 && NR % 40 < 9 { $2 = NR % 80 < 9 ? "r" : "d" } 1' plain >mixed
+	sed -E 's/^(.{7})f/\1e/' plain >moved
+	tac plain >reversed
+	for table in plain aliased mixed moved reversed; do
+		rows perf.data --max-stack 2 --kallsyms $table | grep -a ' sched-pipe\[.* <- ' |
+			sed -E "$frames" | sort -u >got
+		stock sched timehist -i perf.data --max-stack 2 --kallsyms $table 2>/dev/null |
+			grep -a ' sched-pipe\[.* <- ' | sed -E "$frames" | grep -av unknown | sort -u >want
+		[ $table != plain ] || [ -s want ] || skip "kernel frames do not resolve"
+		expect_equal "stacks that only stock has with $table" "$(comm -13 got want)" ""
+	done
+}
+
+# idle_is_known OPTION...: prints whether a recording made so tells when CPUs were idle.
+idle_is_known() {
+	perf record -q -o perf.data -e sched:sched_switch "$@" >/dev/null
+	perf sched timehist -s --format json >summary
+	if grep -q '"idle_ns":[0-9]' summary; then echo yes; else echo no; fi
+}
+
+test_cgroup_recording_does_not_cover_all_tasks() {
+	need_tracepoints
+	perf record -q -o perf.data -e sched:sched_switch -a -G / true 2>/dev/null ||
+		skip "cannot record a cgroup"
+	expect_equal "-G" "$(idle_is_known -a -G / -- "${load[@]}")" no
+	expect_equal "-aG" "$(idle_is_known -m 128 -aG/ "${load[@]}")" no
+	expect_equal "--cgroup" "$(idle_is_known --cgroup=/ -a "${load[@]}")" no
+	expect_equal "the workload's -G" "$(idle_is_known -a sh -c "${load[*]}" -G)" yes
+}
+
 test_user_frames() {
 	local method
 

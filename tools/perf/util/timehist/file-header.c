@@ -125,6 +125,35 @@ static bool has_option(const struct perf_env *env, char letter, const char *name
 	return false;
 }
 
+/* Whether perf record had -G. Only the command line says, and `cmake -G` may be its workload. */
+static bool names_cgroups(const struct perf_env *env)
+{
+	/* The short options that take no value. */
+	static const char flags[] = "aBbdgiNnPqRsTvWz";
+	bool wants_value = false;
+	int i = 1;
+
+	while (i < env->nr_cmdline && !strstarts(env->cmdline_argv[i++], "rec"))
+		;
+	for (; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
+		const char *word = env->cmdline_argv[i], *letter;
+
+		if (word[0] != '-' && !wants_value)
+			return false;
+		wants_value = false;
+		if (word[0] != '-')
+			continue;
+		letter = word + 1 + strspn(word + 1, flags);
+		if (*letter == 'G' || strstarts(word, "--cg"))
+			return true;
+		if (*letter == '-')
+			wants_value = !strchr(word, '=') && !strstarts(word, "--all-");
+		else
+			wants_value = *letter && !letter[1];
+	}
+	return false;
+}
+
 static bool covers_all_tasks(struct perf_session *session, enum file_scope scope)
 {
 	const struct perf_env *env = &session->header.env;
@@ -144,12 +173,16 @@ static bool covers_all_tasks(struct perf_session *session, enum file_scope scope
 	       !has_option(env, 'p', "--pid") && !has_option(env, 't', "--tid");
 }
 
-void file_header__describe(struct perf_session *session, enum file_scope scope,
-			   struct sched_source_info *info)
+enum file_scope file_header__describe(struct perf_session *session, enum file_scope scope,
+				      struct sched_source_info *info)
 {
 	const struct perf_env *env = &session->header.env;
 
-	if (covers_all_tasks(session, scope))
+	if (names_cgroups(env))
+		scope = FILE_SCOPE__CGROUPS;
+	else
+		scope = covers_all_tasks(session, scope) ? FILE_SCOPE__CPUS : FILE_SCOPE__TASKS;
+	if (scope == FILE_SCOPE__CPUS)
 		info->features |= SCHED_FEATURE__ALL_TASKS;
 	info->nr_cpus = min_t(u32, env->nr_cpus_avail, SCHED_CPU_LIMIT);
 	info->nr_cpus_online = min_t(u32, env->nr_cpus_online, SCHED_CPU_LIMIT);
@@ -160,4 +193,5 @@ void file_header__describe(struct perf_session *session, enum file_scope scope,
 		info->wall_ns = env->clock.tod_ns;
 	}
 	data_note__read(env, info);
+	return scope;
 }

@@ -14,6 +14,7 @@ enum file_scope {
 	FILE_SCOPE__UNSTATED,
 	FILE_SCOPE__CPUS,
 	FILE_SCOPE__TASKS,
+	FILE_SCOPE__CGROUPS,
 };
 
 /*
@@ -23,8 +24,8 @@ enum file_scope {
 s64 file_header__record(struct perf_session *session, union perf_event *record, u64 offset,
 			enum file_scope *scope);
 
-/* Fills in all of @info but the features that depend on the events. */
-void file_header__describe(struct perf_session *session, enum file_scope scope,
-			   struct sched_source_info *info);
+/* Fills in all of @info but the features that depend on the events, and settles the scope. */
+enum file_scope file_header__describe(struct perf_session *session, enum file_scope scope,
+				      struct sched_source_info *info);
 
 #endif /* __PERF_TIMEHIST_FILE_HEADER_H */

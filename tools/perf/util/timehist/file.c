@@ -304,8 +304,8 @@ static int sched_file__begin(struct sched_file *file)
 	struct perf_session *session = file->session;
 
 	info->features = sched_decoder__features(file->decoder);
-	file_header__describe(session, file->scope, info);
-	if (!(info->features & SCHED_FEATURE__ALL_TASKS) && sched_decoder__set_per_task(file->decoder))
+	file->scope = file_header__describe(session, file->scope, info);
+	if (file->scope == FILE_SCOPE__TASKS && sched_decoder__set_per_task(file->decoder))
 		return -ENOMEM;
 
 	file->decoded = file->sink;
