@@ -19,6 +19,7 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include "debug.h"
+#include "ordered-events-batch.h"
 #include "ordered-events-store.h"
 #include "session.h"
 #include "ui/progress.h"
@@ -26,6 +27,8 @@
 /* Wins in a row that suggest more to come, and how many to deliver between signs of progress. */
 #define MIN_STREAK	4
 #define MAX_STREAK	4096
+/* How many deliveries it takes for a record to come from memory. */
+#define PREFETCH_DEPTH	10
 
 static bool has_open_run(const struct ordered_events *oe)
 {
@@ -218,6 +221,8 @@ struct merge {
 	u64		base;
 	u64		span;
 	unsigned int	rank_bits;
+	/* Each run's share of PREFETCH_DEPTH. */
+	unsigned int	ahead;
 };
 
 static size_t merge__rank(const struct merge *merge, u64 key)
@@ -266,18 +271,28 @@ static __always_inline u64 merge__replay(const struct merge *merge, size_t rank,
 }
 
 /*
- * With many runs the hardware cannot follow them all. Fetch the entries ahead
- * of @entry, and the record that the next one borrows.
+ * The hardware cannot follow many runs, nor the gaps between borrowed records.
+ * Fetches for the entry that is @ahead beyond the one after @entry, guessing that
+ * it is like @entry. Past the run's end the guess is no record, which is harmless.
  */
-static __always_inline void entry__prefetch(struct oe_entry *entry)
+static __always_inline void run__prefetch(const struct oe_run *run, struct oe_entry *entry,
+					  size_t ahead)
 {
-	__builtin_prefetch((char *)entry + 256);
-	if (entry->info & OE_ENTRY_BORROWED) {
-		char *record = (char *)entry__event(entry);
+	struct oe_entry *later = (void *)entry__next(entry) + ahead * OE_BORROWED_SIZE;
+	char *record;
 
-		__builtin_prefetch(record);
-		__builtin_prefetch(record + 64);
-		__builtin_prefetch(record + 127);
+	__builtin_prefetch((char *)later + 256);
+	if (!(entry->info & OE_ENTRY_BORROWED) ||
+	    (char *)later + OE_BORROWED_SIZE > (char *)run->slab + SLAB_SIZE)
+		return;
+	memcpy(&record, later->payload, sizeof(record));
+	__builtin_prefetch(record);
+	__builtin_prefetch(record + 64);
+	__builtin_prefetch(record + 127);
+	if (entry__event(entry)->header.size > 128) {
+		__builtin_prefetch(record + 191);
+		__builtin_prefetch(record + 255);
+		__builtin_prefetch(record + 319);
 	}
 }
 
@@ -322,7 +337,7 @@ static noinline int merge__deliver_streak(const struct merge *merge, size_t rank
 		/* LINK wraps round, and END is beyond any time. */
 		if (next->timestamp - 1 >= last - 1)
 			break;
-		entry__prefetch(next);
+		run__prefetch(run, entry, PREFETCH_DEPTH);
 		err = entry__deliver(entry, run, oe);
 		if (unlikely(err))
 			break;
@@ -343,7 +358,7 @@ static __always_inline int merge__deliver_one(const struct merge *merge, size_t 
 
 	/* Choose the next winner first, so that it is fetched while this is delivered. */
 	if (likely(early)) {
-		entry__prefetch(next);
+		run__prefetch(run, run->head, merge->ahead);
 		*key = merge__replay(merge, rank, merge__key_of(merge, next, rank));
 		if (likely(*key != END))
 			__builtin_prefetch(merge->runs[merge__rank(merge, *key)].head);
@@ -406,6 +421,7 @@ static int merge_due_runs(struct ordered_events *oe, u64 limit, struct ui_progre
 	for (; oe->nr_runs && oe->runs[0].timestamp - merge.base <= merge.span; merge.nr_runs++)
 		heap__pop(oe);
 	merge.runs = oe->runs + oe->nr_runs;
+	merge.ahead = PREFETCH_DEPTH / merge.nr_runs;
 	qsort(merge.runs, merge.nr_runs, sizeof(*merge.runs), run__compare_age);
 
 	err = merge__deliver(&merge, oe, progress);
