@@ -232,6 +232,8 @@ static __always_inline int report__take_run(struct timehist_report *report,
 			return report__no_memory();
 		cpu->nr_switches += within;
 		cpu->nr_idle_periods += within && !run->task->tid;
+		if (likely(run->next))
+			task_stats__prefetch(report__task(report, run->next)->stats);
 	}
 	if (idle_hist && run->next && !run->next->tid)
 		report__enter_idle(report, run);

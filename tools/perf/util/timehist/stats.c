@@ -25,7 +25,7 @@ static void timehist_stats__drop_task(struct timehist_stats *stats, struct task_
 	delays__exit(&task->delays.all);
 	list_del(&task->node);
 	stats->nr_tasks--;
-	free(task);
+	task_pool__put(&stats->pool, task);
 }
 
 void timehist_stats__clear(struct timehist_stats *stats)
@@ -41,6 +41,7 @@ void timehist_stats__clear(struct timehist_stats *stats)
 		free(stats->cpus[cpu].stacks);
 	}
 	free(stats->cpus);
+	task_pool__exit(&stats->pool);
 	hashmap__for_each_entry((&stats->cgroups), entry, bucket) {
 		struct cgroup_stats *cgroup = entry->pvalue;
 
@@ -54,7 +55,7 @@ void timehist_stats__clear(struct timehist_stats *stats)
 struct task_stats *timehist_stats__add_task(struct timehist_stats *stats,
 					    const struct sched_task *task, struct task_stats **owner)
 {
-	struct task_stats *added = zalloc(sizeof(*added));
+	struct task_stats *added = task_pool__get(&stats->pool, sizeof(*added));
 
 	if (!added)
 		return NULL;

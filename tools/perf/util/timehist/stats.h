@@ -46,6 +46,13 @@ struct task_stats {
 	struct list_head	node;
 };
 
+/* What the end of a run will write to. @stats may be NULL. */
+static inline void task_stats__prefetch(const struct task_stats *stats)
+{
+	for (size_t at = 0; at < offsetof(struct task_stats, name); at += 64)
+		__builtin_prefetch((const void *)((uintptr_t)stats + at), 1);
+}
+
 static inline void task_stats__add_run(struct task_stats *stats, u64 run_ns)
 {
 	stats->nr_switches++;
@@ -98,6 +105,7 @@ struct cgroup_stats {
 
 struct timehist_stats {
 	struct list_head	tasks;
+	struct task_pool	pool;
 	u32			nr_tasks;
 	/* Those whose task was freed, and the sum of those that there was no room for. */
 	u32			nr_retired;

@@ -13,8 +13,6 @@
  */
 #define INITIAL_BUCKETS	(SCHED_IDLE_KEY - SCHED_TID_LIMIT + 1)
 
-#define CACHE_LINE	64
-
 /* Freeing a huge address space takes seconds. After this long, the last switch was missed. */
 #define EXIT_PATIENCE_NS (30 * NSEC_PER_SEC)
 
@@ -47,6 +45,7 @@ void sched_tasks__exit(struct sched_tasks *tasks)
 		return;
 	sched_tasks__for_each_safe(tasks, task, tmp)
 		sched_tasks__drop(tasks, task);
+	task_pool__exit(&tasks->pool);
 	zfree(&tasks->buckets);
 }
 
@@ -103,7 +102,7 @@ void sched_tasks__drop(struct sched_tasks *tasks, struct sched_task *task)
 	list_del(&task->end_node);
 	tasks->nr--;
 	tasks->nr_dead -= task->dead;
-	free(task);
+	task_pool__put(&tasks->pool, task);
 }
 
 static void sched_tasks__drop_ended(struct sched_tasks *tasks, struct list_head *list, u64 time_ns)
@@ -148,14 +147,12 @@ struct sched_task *sched_tasks__relative(const struct sched_tasks *tasks,
 static struct sched_task *sched_tasks__add(struct sched_tasks *tasks, struct sched_task *older,
 					   const struct sched_event *event, s32 tid)
 {
-	size_t size = roundup(tasks->task_size, (size_t)CACHE_LINE);
-	struct sched_task *task = aligned_alloc(CACHE_LINE, size);
+	struct sched_task *task = task_pool__get(&tasks->pool, tasks->task_size);
 
 	if (!task) {
 		out_of_memory();
 		return NULL;
 	}
-	memset(task, 0, size);
 	task->key = sched_tasks__key(tid, event->cpu);
 	task->tid = tid;
 	task->tgid = tid ? SCHED_ID_UNKNOWN : 0;

@@ -15,6 +15,7 @@
 #include <linux/compiler.h>
 #include <linux/list.h>
 #include "event.h"
+#include "tasks-pool.h"
 
 struct sched_task {
 	/* What each event looks at fills the first cache line. */
@@ -68,6 +69,7 @@ struct sched_tasks {
 	struct list_head	all;
 	struct list_head	exiting;
 	struct list_head	dead;
+	struct task_pool	pool;
 };
 
 /* @task_size includes struct sched_task. @release, if any, sees each task before it is freed. */
