@@ -16,9 +16,12 @@ synth() {
 	perf test -w sched_synth -- -o "$1" --events $(($2 / scale)) "${@:3}"
 }
 
+samples() {
+	stock report -i "$1" --stats 2>/dev/null | awk '$1 == "SAMPLE" && !done++ { print $3 }'
+}
+
 millions() {
-	stock report -i "$1" --stats 2>/dev/null |
-		awk '$1 == "SAMPLE" && !done++ { printf "%.1f M samples", $3 / 1e6 }'
+	printf '%.1f M samples' "$(calc "$(samples "$1") / 1e6")"
 }
 
 # versus WHAT TIMES_FASTER FILE OPTION...: unpatched perf takes seconds, so it runs $peer_runs times.
@@ -46,35 +49,50 @@ peak_heap_mb() {
 	calc "$peak / 1024"
 }
 
-recorded_loads() {
-	local pipe=(taskset -c 0 "$PERF_STOCK" bench sched pipe -l $((500000 / scale)))
-	local messaging=("$PERF_STOCK" bench sched messaging -g 10 -l $((1800 / scale)))
-	local peer_runs=3
+# loops_for SAMPLES LOOPS COMMAND...: how many give that many samples, judging by a trial of LOOPS.
+loops_for() {
+	record trial.data -- "${@:3}" -l "$2"
+	echo $(($1 * $2 / scale / $(samples trial.data) + 1))
+	rm trial.data
+}
 
+recorded_loads() {
+	local pipe=(taskset -c 0 "$PERF_STOCK" bench sched pipe)
+	local messaging=("$PERF_STOCK" bench sched messaging -g 10)
+	local peer_runs=5
+
+	record small.data -- "${pipe[@]}" -l 250
+	versus "A file of $(($(stat -c %s small.data) / 1000)) KB: rows" 5 small.data
+
+	pipe+=(-l "$(loops_for 2500000 50000 "${pipe[@]}")")
+	# It must have 2 M or more, and varies from run to run.
+	messaging+=(-l "$(loops_for 2400000 200 "${messaging[@]}")")
+
+	peer_runs=3
 	record pipe.data -- "${pipe[@]}"
 	versus "pipe, $(millions pipe.data): rows" 10 pipe.data
 	versus "pipe: -s" 8 pipe.data -s
-	peer_runs=1
-	versus "pipe: -wMVn --state" 8 pipe.data -wMVn --state
-	rm pipe.data
-
 	record messaging.data -- "${messaging[@]}"
 	versus "messaging, $(millions messaging.data): rows" 10 messaging.data
 	versus "messaging: -s" 8 messaging.data -s
-	rm messaging.data
 
-	pipe[-1]=$((200000 / scale))
+	peer_runs=1
+	versus "pipe: -wMVn --state" 8 pipe.data -wMVn --state
+	versus "messaging: -wMVn --state" 8 messaging.data -wMVn --state
+	rm ./*.data
+
 	record stacks.data -g -- "${pipe[@]}"
 	versus "pipe with stacks, $(millions stacks.data): rows" 8 stacks.data
+	rm stacks.data
+	record stacks.data -g -- "${messaging[@]}"
+	versus "messaging with stacks, $(millions stacks.data): rows" 8 stacks.data
+	rm stacks.data
+
 	record zstd.data -z -- "${pipe[@]}"
 	versus "pipe, compressed: rows" 4 zstd.data
 	record directory.data --threads -- "${pipe[@]}"
 	versus "pipe, a --threads directory: rows" 4 directory.data
 	rm -r ./*.data
-
-	record small.data -- "${pipe[@]::7}" -l 250
-	peer_runs=5
-	versus "A file of $(($(stat -c %s small.data) / 1000)) KB: rows" 5 small.data
 }
 
 many_cpus() {
