@@ -81,8 +81,8 @@ bool engine__is_unplugged(const struct sched_engine *engine, s32 nr)
 {
 	const struct engine_cpu *cpu = engine__cpu(engine, nr);
 
-	return cpu && cpu->holder && strstarts(cpu->holder->task.comm, "cpuhp/") &&
-	       engine->now_ns - cpu->last_ns > UNPLUGGED_SILENCE_NS;
+	return cpu && engine->now_ns - cpu->last_ns > UNPLUGGED_SILENCE_NS && cpu->holder &&
+	       strstarts(cpu->holder->task.comm, "cpuhp/");
 }
 
 bool sched_engine__running(const struct sched_engine *engine, u32 nr, struct sched_run *run)

@@ -168,7 +168,8 @@ static __always_inline int sched_tasks__apply_as(struct sched_tasks *tasks,
 			curr->cgroup = event->cgroup;
 			curr->version++;
 		}
-		curr->newborn = false;
+		if (unlikely(curr->newborn))
+			curr->newborn = false;
 		if (type == SCHED_EVENT__SWITCH &&
 		    unlikely(event->sw.state == 'X' || event->sw.state == 'Z'))
 			sched_tasks__bury(tasks, curr, event->time_ns);
