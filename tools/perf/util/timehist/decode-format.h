@@ -95,6 +95,13 @@ struct record_format {
 	struct evsel		*evsel;
 };
 
+/* As perf sched record makes them, with or without stacks. */
+static inline bool record_format__is_plain(const struct record_format *format)
+{
+	return format->sample.id && format->sample.tid && format->sample.cpu && format->has_raw &&
+	       !format->group_header_size && !format->cgroup;
+}
+
 /* Returns 0, or -EINVAL, reported, for a tracepoint that we know by name but not by format. */
 int record_format__init(struct record_format *format, struct evsel *evsel, bool big_endian);
 /* Once its kind is final. */

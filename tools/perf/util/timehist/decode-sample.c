@@ -43,15 +43,14 @@ static __always_inline bool skip_array(const char **at, const char *end, size_t 
 	return true;
 }
 
-static __always_inline bool sample__parse(struct sample *sample, struct sched_decoder *decoder,
-					  const union perf_event *record, bool swapped, bool plain)
+/* What follows @sample->id. @plain is a constant, true only if its format is. */
+static __always_inline bool sample__parse_rest(struct sample *sample, struct sched_decoder *decoder,
+					       const union perf_event *record, bool swapped,
+					       bool plain)
 {
 	const char *at = (const char *)record, *end = at + record->header.size;
-	const struct record_format *format;
+	const struct record_format *format = sample->id.format;
 
-	if (unlikely(!sched_decoder__sample_id(decoder, record, &sample->id, swapped, plain)))
-		return false;
-	format = sample->id.format;
 	at += format->sample.size;
 	sample->raw = at;
 	if (!plain && unlikely(format->group_header_size) &&
@@ -68,7 +67,7 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		end -= format->cgroup;
 		sample->cgroup = load64(end, swapped);
 	}
-	if (unlikely(!format->has_raw))
+	if (!plain && unlikely(!format->has_raw))
 		return true;
 
 	if (unlikely(end - at < (ptrdiff_t)sizeof(u64)))
@@ -86,6 +85,13 @@ static __always_inline bool sample__parse(struct sample *sample, struct sched_de
 		sample->id.format = format;
 	}
 	return sample->raw_size >= format->raw_size && sample->raw_size <= (size_t)(end - sample->raw);
+}
+
+static __always_inline bool sample__parse(struct sample *sample, struct sched_decoder *decoder,
+					  const union perf_event *record, bool swapped)
+{
+	return likely(sched_decoder__sample_id(decoder, record, &sample->id, swapped)) &&
+	       sample__parse_rest(sample, decoder, record, swapped, false);
 }
 
 static __always_inline s32 sample__int(const struct sample *sample, enum raw_field field,
@@ -366,7 +372,7 @@ static __always_inline int decode_any(struct sched_decoder *decoder, const union
 	struct sched_event event = {};
 	int ret;
 
-	if (!sample__parse(&sample, decoder, record, swapped, false))
+	if (!sample__parse(&sample, decoder, record, swapped))
 		return -EBADMSG;
 	if (sample.id.format->kind == SAMPLE_KIND__IGNORED ||
 	    (sample.id.format->kind == SAMPLE_KIND__OTHER && sample.id.cpu == SCHED_CPU_UNKNOWN))
@@ -398,45 +404,62 @@ static noinline int decode_unusual(struct sched_decoder *decoder, const union pe
 				  decode_any(decoder, record, cpu, sink, false);
 }
 
-static __always_inline void fill_usual(struct sched_event *event, struct sample *sample,
-				       struct sched_decoder *decoder, enum sample_shape shape)
+static __always_inline int deliver_shaped(struct sched_decoder *decoder, struct sample *sample,
+					  struct sched_sink *sink, enum sample_shape shape)
 {
-	sample->shape = shape;
-	fill_common(event, sample, decoder, false);
-	fill_kind(event, sample, decoder, false);
-}
-
-static __always_inline int decode_usual(struct sched_decoder *decoder,
-					const union perf_event *record, u32 cpu,
-					struct sched_sink *sink, bool plain)
-{
-	struct sample sample = { .id.cpu = cpu };
 	struct sched_event event;
 
-	if (unlikely(decoder->swapped || decoder->ids_need_care || decoder->traced ||
-		     !sample__parse(&sample, decoder, record, false, plain)))
-		return decode_unusual(decoder, record, cpu, sink);
-
-	if (sample.id.format->shape == SAMPLE_SHAPE__SWITCH)
-		fill_usual(&event, &sample, decoder, SAMPLE_SHAPE__SWITCH);
-	else if (likely(sample.id.format->shape == SAMPLE_SHAPE__WAKEUP))
-		fill_usual(&event, &sample, decoder, SAMPLE_SHAPE__WAKEUP);
-	else
-		return decode_unusual(decoder, record, cpu, sink);
+	sample->shape = shape;
+	fill_common(&event, sample, decoder, false);
+	fill_kind(&event, sample, decoder, false);
 	return likely(is_in_range(&event)) ? sink->event(sink, &event) : -EBADMSG;
 }
 
-static noinline int decode_any_layout(struct sched_decoder *decoder, const union perf_event *record,
-				      u32 cpu, struct sched_sink *sink)
+static noinline int decode_shaped(struct sched_decoder *decoder, const union perf_event *record,
+				  u32 cpu, struct sched_sink *sink)
 {
-	return decode_usual(decoder, record, cpu, sink, false);
+	struct sample sample = { .id.cpu = cpu };
+
+	if (unlikely(!sample__parse(&sample, decoder, record, false)))
+		return -EBADMSG;
+	if (sample.id.format->shape == SAMPLE_SHAPE__SWITCH)
+		return deliver_shaped(decoder, &sample, sink, SAMPLE_SHAPE__SWITCH);
+	if (likely(sample.id.format->shape == SAMPLE_SHAPE__WAKEUP))
+		return deliver_shaped(decoder, &sample, sink, SAMPLE_SHAPE__WAKEUP);
+	return decode_unusual(decoder, record, cpu, sink);
+}
+
+static __always_inline int decode_plain(struct sched_decoder *decoder,
+					const union perf_event *record, struct sched_sink *sink,
+					enum sample_shape shape)
+{
+	struct sample sample = {};
+
+	if (unlikely(!record_format__sample_id(&decoder->usual[shape], record, &sample.id, false, true) ||
+		     !sample__parse_rest(&sample, decoder, record, false, true)))
+		return -EBADMSG;
+	return deliver_shaped(decoder, &sample, sink, shape);
 }
 
 int sched_decoder__sample(struct sched_decoder *decoder, const union perf_event *record, u32 cpu,
 			  struct sched_sink *sink)
 {
-	return decoder->plain ? decode_usual(decoder, record, cpu, sink, true) :
-				decode_any_layout(decoder, record, cpu, sink);
+	size_t id_at = decoder->layout.id;
+
+	if (unlikely(decoder->swapped || decoder->ids_need_care || decoder->traced))
+		return decode_unusual(decoder, record, cpu, sink);
+
+	/* Without ids, no slot has a shape. */
+	if (likely(record->header.size >= id_at + sizeof(u64))) {
+		u64 id = load64((const char *)record + id_at, false);
+		const struct format_slot *slot = &decoder->slots[id & decoder->slot_mask];
+
+		if (slot->shape == SAMPLE_SHAPE__SWITCH && likely(slot->key == id))
+			return decode_plain(decoder, record, sink, SAMPLE_SHAPE__SWITCH);
+		if (slot->shape == SAMPLE_SHAPE__WAKEUP && likely(slot->key == id))
+			return decode_plain(decoder, record, sink, SAMPLE_SHAPE__WAKEUP);
+	}
+	return decode_shaped(decoder, record, cpu, sink);
 }
 
 int sched_decoder__probe(struct sched_decoder *decoder, const union perf_event *record)
@@ -444,7 +467,7 @@ int sched_decoder__probe(struct sched_decoder *decoder, const union perf_event *
 	struct sample sample = {};
 	s32 global;
 
-	if (!sample__parse(&sample, decoder, record, decoder->swapped, false))
+	if (!sample__parse(&sample, decoder, record, decoder->swapped))
 		return 0;
 	global = sample__int_or(&sample, RAW__CURR_PID, SCHED_ID_UNKNOWN, decoder->swapped);
 	return task_ids__probe(&decoder->ids, sample.id.tid, global) ?

@@ -63,10 +63,13 @@ const struct format_slot *sched_decoder__find_slot(struct sched_decoder *decoder
 	if (!slot.format)
 		return NULL;
 	slot.kind = slot.format->kind;
-	slot.time_at = slot.format->sample.time;
-	slot.cpu_at = slot.format->sample.cpu;
-	slot.usual_size = slot.cpu_at && slot.kind != SAMPLE_KIND__IGNORED ? slot.format->sample.size :
-									     UINT_MAX;
+	slot.usual_size = UINT_MAX;
+	if (slot.kind != SAMPLE_KIND__IGNORED && slot.format->sample.cpu &&
+	    slot.format->sample.cpu == decoder->layout.cpu &&
+	    slot.format->sample.time == decoder->layout.time)
+		slot.usual_size = slot.format->sample.size;
+	if (decoder->usual[slot.format->shape].evsel == slot.format->evsel)
+		slot.shape = slot.format->shape;
 	decoder->slots[key & decoder->slot_mask] = slot;
 	return &decoder->slots[key & decoder->slot_mask];
 }
@@ -128,11 +131,22 @@ static bool sched_decoder__can_spare(const struct sched_decoder *decoder,
 	return format->kind == SAMPLE_KIND__FORK && sched_decoder__has(decoder, SAMPLE_KIND__NEWTASK);
 }
 
+static void sched_decoder__note_usual(struct sched_decoder *decoder,
+				      const struct record_format *format)
+{
+	if (format->kind == SAMPLE_KIND__SWITCH) {
+		decoder->layout.time = format->sample.time;
+		decoder->layout.cpu = format->sample.cpu;
+	}
+	if (format->shape && format->kind != SAMPLE_KIND__WAKEUP_NEW && record_format__is_plain(format))
+		decoder->usual[format->shape] = *format;
+}
+
 static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 {
 	u32 kinds = 0;
 
-	decoder->plain = true;
+	decoder->layout = decoder->formats->sample;
 	for (u32 i = 0; i < decoder->nr_formats; i++) {
 		struct record_format *format = &decoder->formats[i];
 
@@ -140,8 +154,7 @@ static void sched_decoder__choose_formats(struct sched_decoder *decoder)
 			format->kind = SAMPLE_KIND__IGNORED;
 		record_format__set_shape(format);
 		kinds |= 1U << format->kind;
-		decoder->plain &= format->sample.id && format->sample.tid && format->sample.cpu &&
-				  !format->group_header_size && !format->cgroup;
+		sched_decoder__note_usual(decoder, format);
 		decoder->has_comm_records |= format->evsel->core.attr.comm;
 		if (format->kind >= SAMPLE_KIND__OTHER)
 			continue;

@@ -18,11 +18,11 @@ struct format_slot {
 	const struct record_format	*format;
 	/* What the recording's index of ids says, or SCHED_CPU_UNKNOWN. */
 	u32				cpu;
-	/* From @format, for the inner loop. No record has the size if it lacks a time or a CPU. */
+	/* From @format, for the inner loop. No record has the size unless its layout is the usual. */
 	u32				usual_size;
 	u8				kind;
-	u8				time_at;
-	u8				cpu_at;
+	/* The format's, if the decoder has a copy of it in @usual. */
+	u8				shape;
 };
 
 struct decoder_cpu {
@@ -49,8 +49,6 @@ struct sched_decoder {
 	u32			kinds;
 	u32			features;
 	bool			swapped;
-	/* Every sample has an id, a tid and a CPU, and none a group or a cgroup. */
-	bool			plain;
 	/* Set while the ids are not known to be global, or records are held. */
 	bool			ids_need_care;
 	bool			has_comm_records;
@@ -67,6 +65,13 @@ struct sched_decoder {
 	u32			nr_cpus;
 	struct pending_fork	forks[256];
 	char			comms[2][SCHED_COMM_LEN];
+	/*
+	 * Copies of the switch's and the wakeup's format, by shape, if they are plain.
+	 * Chosen by a branch, these let fields be loaded before the slot has been.
+	 */
+	struct record_format	usual[SAMPLE_SHAPE__WAKEUP + 1];
+	/* Where the switch has its id, time and CPU. */
+	struct id_layout	layout;
 	/* For a callchain or a mapping that cannot be used as it is. */
 	u64			scratch[(USHRT_MAX + 1) / sizeof(u64)];
 };
@@ -112,30 +117,13 @@ static __always_inline const struct format_slot *sched_decoder__slot(struct sche
 	return likely(slot->key == key) ? slot : sched_decoder__find_slot(decoder, key);
 }
 
-/*
- * Fills in @id, whose CPU is the one to fall back on. Returns false if @sample
- * is too short or belongs to no evsel. Without ids, the format is the first.
- * @plain is a constant: true only if the decoder is.
- */
-static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decoder,
+/* Returns false if @sample is too short. @plain is a constant, true only if @format is. */
+static __always_inline bool record_format__sample_id(const struct record_format *format,
 						     const union perf_event *sample,
 						     struct record_id *id, bool swapped, bool plain)
 {
-	const struct record_format *format = decoder->formats;
 	const char *bytes = (const char *)sample;
 
-	if (plain || format->sample.id) {
-		const struct format_slot *slot;
-
-		if (unlikely(sample->header.size < format->sample.id + sizeof(u64)))
-			return false;
-		slot = sched_decoder__slot(decoder, load64(bytes + format->sample.id, swapped));
-		if (unlikely(!slot))
-			return false;
-		format = slot->format;
-		if (!plain && unlikely(!format->sample.cpu) && slot->cpu != SCHED_CPU_UNKNOWN)
-			id->cpu = slot->cpu;
-	}
 	if (unlikely(sample->header.size < format->sample.size))
 		return false;
 
@@ -151,6 +139,32 @@ static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decod
 	if (plain || format->sample.cpu)
 		id->cpu = load32(bytes + format->sample.cpu, swapped);
 	return true;
+}
+
+/*
+ * Fills in @id, whose CPU is the one to fall back on. Returns false if @sample
+ * is too short or belongs to no evsel. Without ids, the format is the first.
+ */
+static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decoder,
+						     const union perf_event *sample,
+						     struct record_id *id, bool swapped)
+{
+	const struct record_format *format = decoder->formats;
+
+	if (format->sample.id) {
+		const struct format_slot *slot;
+
+		if (unlikely(sample->header.size < format->sample.id + sizeof(u64)))
+			return false;
+		slot = sched_decoder__slot(decoder,
+					   load64((const char *)sample + format->sample.id, swapped));
+		if (unlikely(!slot))
+			return false;
+		format = slot->format;
+		if (unlikely(!format->sample.cpu) && slot->cpu != SCHED_CPU_UNKNOWN)
+			id->cpu = slot->cpu;
+	}
+	return record_format__sample_id(format, sample, id, swapped, false);
 }
 
 /* Whether records of @type, other than samples, can give an event. */

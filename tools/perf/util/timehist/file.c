@@ -109,7 +109,7 @@ static __always_inline int sched_file__read_sample(struct sched_file *file, unio
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
 	struct file_cpu *cpu;
 
-	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped, false)))
+	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped)))
 		return -EBADMSG;
 	if (unlikely(dump_trace))
 		return sched_file__queue(file, record, id.time_ns, offset);
@@ -178,7 +178,8 @@ static size_t sched_file__read_bulk(struct session_scan *scan, char *data, size_
 	struct sched_file *file = container_of(scan, struct sched_file, scan);
 	struct ordered_events *queue = &file->session->ordered_events;
 	const struct format_slot *slots = file->decoder->slots;
-	size_t id_at = file->decoder->formats->sample.id, at = 0;
+	const struct id_layout layout = file->decoder->layout;
+	size_t id_at = layout.id, at = 0;
 	struct oe_batch batch = ordered_events__begin_batch(queue, scan->path);
 	u64 mask = file->decoder->slot_mask;
 
@@ -194,8 +195,8 @@ static size_t sched_file__read_bulk(struct session_scan *scan, char *data, size_
 		if (record->header.type != PERF_RECORD_SAMPLE || slot->key != id ||
 		    record_size < slot->usual_size || record_size > size - at)
 			break;
-		time_ns = load64(data + at + slot->time_at, false);
-		cpu_nr = load32(data + at + slot->cpu_at, false);
+		time_ns = load64(data + at + layout.time, false);
+		cpu_nr = load32(data + at + layout.cpu, false);
 		if (cpu_nr >= SCHED_CPU_LIMIT)
 			break;
 		cpu = &file->cpus[cpu_nr];
@@ -230,7 +231,7 @@ static int sched_file__read_plain(struct session_scan *scan, union perf_event *r
 static void sched_file__speed_up(struct sched_file *file)
 {
 	file->scan.record = sched_file__read_plain;
-	if (file->decoder->formats->sample.id)
+	if (file->decoder->layout.id)
 		file->scan.bulk = sched_file__read_bulk;
 }
 
@@ -291,8 +292,7 @@ static const struct sched_stack *sched_file__stack(struct sched_source *source,
 
 	if (!event->callchain)
 		return NULL;
-	if (dwarf_callchain_users &&
-	    sched_decoder__sample_id(file->decoder, file->record, &id, false, false))
+	if (dwarf_callchain_users && sched_decoder__sample_id(file->decoder, file->record, &id, false))
 		return sched_stacks__unwind(file->stacks, event, max_frames, id.format->evsel,
 					    file->record);
 	return sched_stacks__resolve(file->stacks, event, max_frames);
