@@ -96,6 +96,7 @@ STORY(thresholds, "delay>20ms,blocked>50ms")
 	CHECK_EQUAL(rig->gate.open.nr_triggers, 2);
 
 	/* 1 ms is just below 2^20 ns, and 20 and 21 ms are below 2^25. */
+	triggers__tick(&rig->triggers, rig->triggers.engine.now_ns);
 	CHECK_EQUAL(rig->triggers.delays.buckets[20], 2);
 	CHECK_EQUAL(rig->triggers.delays.buckets[25], 2);
 	CHECK_EQUAL(rig->triggers.delays.sum_ns, MS(43));

@@ -23,8 +23,9 @@ static int both__event(struct sched_sink *sink, const struct sched_event *event)
 	struct recorder *recorder = container_of(sink, struct recorder, both);
 	struct sched_sink *engine = &recorder->triggers.engine.sink;
 
-	return recorder->window_sink->event(recorder->window_sink, event) ?:
-	       engine->event(engine, event);
+	/* Either order is right; this one is faster. */
+	return engine->event(engine, event) ?:
+	       recorder->window_sink->event(recorder->window_sink, event);
 }
 
 static bool session_watches(void *session, s32 tid)

@@ -125,15 +125,25 @@ static noinline void triggers__fire_samples(struct triggers *triggers, u64 until
 	}
 }
 
+/*
+ * A delay is counted in its bucket one call late. Its address is slow to work out,
+ * and the next event's loads would wait for a store to it.
+ */
+static void triggers__owe(struct triggers *triggers, u64 *bucket)
+{
+	++*triggers->owed;
+	triggers->owed = bucket;
+}
+
 /* Runs at every switch. */
 static int triggers__on_wait(struct sched_observer *observer, struct sched_task *task,
 			     const struct sched_wait *wait)
 {
 	struct triggers *triggers = container_of(observer, struct triggers, observer);
-	u64 delay_ns = sched_wait__delay(wait);
+	u64 delay_ns = sched_wait__delay(wait), *buckets = triggers->delays.buckets;
 
 	if (delay_ns != SCHED_UNKNOWN_NS) {
-		triggers->delays.buckets[delay_ns > 1 ? 64 - __builtin_clzll(delay_ns - 1) : 0]++;
+		triggers__owe(triggers, &buckets[delay_ns > 1 ? 64 - __builtin_clzll(delay_ns - 1) : 0]);
 		triggers->delays.sum_ns += delay_ns;
 	}
 	/* A wait whose start is unknown has the greatest length of all. */
@@ -190,6 +200,7 @@ int triggers__init(struct triggers *triggers, const struct conditions *condition
 			.gap = triggers__on_gap,
 		},
 		.least_ns = SCHED_UNKNOWN_NS,
+		.owed = &triggers->no_bucket,
 		.conditions = conditions,
 		.scope = *scope,
 		.gate = gate,
@@ -271,6 +282,7 @@ static void triggers__find_stuck(struct triggers *triggers, u64 now_ns)
 
 void triggers__tick(struct triggers *triggers, u64 now_ns)
 {
+	triggers__owe(triggers, &triggers->no_bucket);
 	triggers__fire_samples(triggers, now_ns);
 	if (triggers->least_ns != SCHED_UNKNOWN_NS && now_ns >= triggers->scanned_ns + SCAN_PERIOD_NS) {
 		triggers->scanned_ns = now_ns;

@@ -35,6 +35,7 @@ struct trigger_sample;
 struct triggers {
 	/* Its sink takes the events. */
 	struct sched_engine		engine;
+	/* Complete after each tick. */
 	struct delay_histogram		delays;
 
 	/* Private. */
@@ -43,6 +44,9 @@ struct triggers {
 	u64				limit_ns[TRIGGER__NR_STALLS];
 	u64				least_ns;
 	u64				scanned_ns;
+	/* The bucket that lacks the latest delay, or else @no_bucket. */
+	u64				*owed;
+	u64				no_bucket;
 	const struct conditions		*conditions;
 	struct trigger_scope		scope;
 	struct timehist_filter		names;
