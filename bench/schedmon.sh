@@ -60,16 +60,23 @@ measure_ours() {
 	perf schedmon stop
 }
 
-# measure_triggers LOAD: prints the CPU ms of two recorders of the same events, one of them armed.
+# measure_triggers LOAD NAME NAME: prints the CPU ms of the recorders "armed" and
+# "default", of the same events. The order in which they start sways that.
 measure_triggers() {
-	local armed armed_cpu cpu
+	local armed plain armed_cpu cpu name
 
-	start --name armed --on 'delay>10s,blocked>1h,crash'
-	armed=$pid
-	start
-	armed_cpu=$(cpu_ns "$armed") cpu=$(cpu_ns "$pid")
+	for name in "${@:2}"; do
+		if [ "$name" = armed ]; then
+			start --name armed --on 'delay>10s,blocked>20s,crash'
+			armed=$pid
+		else
+			start
+			plain=$pid
+		fi
+	done
+	armed_cpu=$(cpu_ns "$armed") cpu=$(cpu_ns "$plain")
 	load "$1"
-	echo "$(calc "($(cpu_ns "$armed") - $armed_cpu) / 1e6") $(calc "($(cpu_ns "$pid") - $cpu) / 1e6")"
+	echo "$(calc "($(cpu_ns "$armed") - $armed_cpu) / 1e6") $(calc "($(cpu_ns "$plain") - $cpu) / 1e6")"
 	perf schedmon stop --name armed
 	perf schedmon stop
 }
@@ -109,7 +116,8 @@ bench_cost() {
 	for _ in $(seq $rounds); do
 		measure_ours "$1" >>"$1.ours"
 		measure_peer "$1" >>"$1.peer"
-		measure_triggers "$1" >>"$1.armed"
+		measure_triggers "$1" armed default >>"$1.armed"
+		measure_triggers "$1" default armed >>"$1.armed"
 	done
 	row "Bytes per event, $1 (peer: perf record -z)" B "$(column "$1.ours" 1)" "$(column "$1.peer" 1)" '<= 0.5'
 	row "CPU per event, $1 (peer: perf record -z)" ns "$(column "$1.ours" 2)" "$(column "$1.peer" 2)" '<= 1'
