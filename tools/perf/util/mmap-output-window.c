@@ -39,6 +39,9 @@
  * a page at a time, and the file system goes over all its blocks for each.
  */
 #define CHUNK_MAX_BYTES (2 << 20)
+/* How long the helper lets a burst run, if the window can make up for the delay. */
+#define BURST_US	2000
+#define BURST_MIN_SLOTS	4
 
 struct mmap_window {
 	struct mmap_window_options	options;
@@ -207,6 +210,17 @@ static void mmap_window__set_policy(const struct mmap_window *window)
 		sched_setscheduler(0, SCHED_BATCH, &param);
 }
 
+/*
+ * Until the writer has left chunk @first, and a little longer: it may be amid a
+ * burst, and once the helper has its CPU, a small ring overflows before it is back.
+ */
+static void mmap_window__rest(struct mmap_window *window, unsigned long first)
+{
+	sem_wait(&window->wakeup);
+	if (READ_ONCE(window->first) != first && window->nr_slots >= BURST_MIN_SLOTS)
+		usleep(BURST_US);
+}
+
 static void *mmap_window__helper(void *arg)
 {
 	struct mmap_window *window = arg;
@@ -217,7 +231,7 @@ static void *mmap_window__helper(void *arg)
 		unsigned long first = smp_load_acquire(&window->first);
 
 		if (!mmap_window__prepare(window, first + READ_ONCE(window->depth)))
-			sem_wait(&window->wakeup);
+			mmap_window__rest(window, first);
 	}
 	return NULL;
 }
