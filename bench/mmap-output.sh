@@ -145,6 +145,8 @@ done
 runs=1 compare "Ring held per MB, at 8 MB/s" us "<= 0.5" held_us_per_mb "${slow[@]}"
 runs=1 compare "Ring held per MB, at 500 MB/s" us "<= 0.5" held_us_per_mb "${fast[@]}"
 compare "Recorder CPU per MB, at 8 MB/s" ms "<= 1.1" cpu_ms_per_mb "${slow[@]}"
+# More runs: in a guest, what a fresh page costs depends on whether the host has taken it back.
+runs=$((2 * runs - 1))
 compare "Recorder CPU per MB, at 500 MB/s" ms "<= 1.1" cpu_ms_per_mb "${fast[@]}"
 
 runs=1
