@@ -421,7 +421,7 @@ static int merge_due_runs(struct ordered_events *oe, u64 limit, struct ui_progre
 	for (; oe->nr_runs && oe->runs[0].timestamp - merge.base <= merge.span; merge.nr_runs++)
 		heap__pop(oe);
 	merge.runs = oe->runs + oe->nr_runs;
-	merge.ahead = PREFETCH_DEPTH / merge.nr_runs;
+	merge.ahead = PREFETCH_DEPTH / (merge.nr_runs ?: 1);
 	qsort(merge.runs, merge.nr_runs, sizeof(*merge.runs), run__compare_age);
 
 	err = merge__deliver(&merge, oe, progress);
