@@ -64,9 +64,9 @@ recorded_loads() {
 	record small.data -- "${pipe[@]}" -l 250
 	versus "A file of $(($(stat -c %s small.data) / 1000)) KB: rows" 5 small.data
 
-	pipe+=(-l "$(loops_for 2500000 50000 "${pipe[@]}")")
+	pipe+=(-l $((460000 / scale)))
 	# It must have 2 M or more, and varies from run to run.
-	messaging+=(-l "$(loops_for 2400000 200 "${messaging[@]}")")
+	messaging+=(-l "$(loops_for 2200000 100 "${messaging[@]}")")
 
 	peer_runs=3
 	record pipe.data -- "${pipe[@]}"
