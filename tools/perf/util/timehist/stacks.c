@@ -23,6 +23,7 @@
 #include "util/sample.h"
 #include "util/symbol.h"
 #include "util/thread.h"
+#include "id-map.h"
 #include "source.h"
 #include "stacks.h"
 #include "stacks-kallsyms.h"
@@ -62,6 +63,8 @@ struct sched_stacks {
 	struct hashmap	processes;
 	struct hashmap	chains;
 	struct hashmap	stacks;
+	/* From each user symbol that was met to its demangled name, or NULL. */
+	struct hashmap	demangled;
 	/* Of @chains, the one last used for each value of the hash's top byte. */
 	const struct chain *recent[256];
 	struct list_head leaderless;
@@ -72,16 +75,6 @@ struct sched_stacks {
 static u64 mix(u64 hash, u64 word)
 {
 	return (hash << 5 | hash >> 59) + word * 0x9e3779b97f4a7c15ULL;
-}
-
-static size_t tgid__hash(long key, void *context __maybe_unused)
-{
-	return key;
-}
-
-static bool tgid__equal(long left, long right, void *context __maybe_unused)
-{
-	return left == right;
 }
 
 static size_t chain__hash(long key, void *context __maybe_unused)
@@ -260,6 +253,19 @@ static bool is_scheduler(const char *name)
 	       !strcmp(name, "preempt_schedule");
 }
 
+static const char *sched_stacks__name(struct sched_stacks *stacks, const struct map_symbol *found)
+{
+	struct dso *dso = map__dso(found->map);
+	char *name = NULL;
+
+	if (!dso__kernel(dso) && !hashmap__find(&stacks->demangled, found->sym, &name)) {
+		name = dso__demangle_sym(dso, /*kmodule=*/0, found->sym->name);
+		if (hashmap__add(&stacks->demangled, found->sym, name))
+			zfree(&name);
+	}
+	return name ?: found->sym->name;
+}
+
 static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct sched_stacks *stacks)
 {
 	struct sched_stack *stack = zalloc(sizeof(*stack) + cursor->nr * sizeof(*stack->frames));
@@ -273,7 +279,7 @@ static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct sc
 		const struct symbol *symbol = node->ms.sym;
 
 		frame->ip = symbol ? symbol->start : node->ip;
-		frame->symbol = symbol ? symbol->name : NULL;
+		frame->symbol = symbol ? sched_stacks__name(stacks, &node->ms) : NULL;
 		if (symbol)
 			sparse_kallsyms__refine(&stacks->kallsyms, &node->ms, node->ip, frame);
 		frame->kernel = node->ms.map ? dso__kernel(map__dso(node->ms.map)) != DSO_SPACE__USER :
@@ -291,15 +297,19 @@ static const struct sched_stack *sched_stacks__symbolize(struct sched_stacks *st
 {
 	struct process *process = sched_stacks__findnew(stacks, tgid);
 	struct callchain_cursor *cursor = get_tls_callchain_cursor();
+	bool demangle = symbol_conf.demangle;
 	struct sched_stack *stack, *known;
 
 	if (!process || !cursor)
 		return NULL;
 	sched_stacks__start(stacks);
 	sparse_kallsyms__intercept(&stacks->kallsyms);
+	/* Only the few names that are met, not all of each file that this loads. */
+	symbol_conf.demangle = false;
 	/* What resolved before a failure is still worth having. */
 	thread__resolve_callchain(process->leader, cursor, evsel, sample, NULL, NULL,
 				  min_t(u32, max_frames, MAX_FRAMES) + SCHEDULER_FRAMES);
+	symbol_conf.demangle = demangle;
 	sparse_kallsyms__intercept(NULL);
 	stack = stack__new(cursor, stacks);
 	if (!stack)
@@ -412,7 +422,8 @@ struct sched_stacks *sched_stacks__new_on(struct machine *machine)
 	stacks->kallsyms.machine = machine;
 	/* The unwinder looks at a file as soon as it is mapped. */
 	symbol__elf_init();
-	hashmap__init(&stacks->processes, tgid__hash, tgid__equal, NULL);
+	id_map__init(&stacks->processes);
+	id_map__init(&stacks->demangled);
 	hashmap__init(&stacks->chains, chain__hash, chain__equal, NULL);
 	hashmap__init(&stacks->stacks, stack__hash, stack__equal, NULL);
 	INIT_LIST_HEAD(&stacks->leaderless);
@@ -450,6 +461,9 @@ void sched_stacks__delete(struct sched_stacks *stacks)
 	hashmap__clear(&stacks->processes);
 	free_keys(&stacks->chains);
 	free_keys(&stacks->stacks);
+	hashmap__for_each_entry((&stacks->demangled), entry, bucket)
+		free(entry->pvalue);
+	hashmap__clear(&stacks->demangled);
 	sparse_kallsyms__exit(&stacks->kallsyms);
 	if (stacks->own_machine)
 		machine__delete(stacks->machine);
