@@ -165,6 +165,26 @@ test_user_frames() {
 	done
 }
 
+test_stack_copies_unwind_and_demangle_as_in_perf_script() {
+	local name
+
+	need_tracepoints
+	need_command cc
+	cc -x c -O0 -o mangled - <<-'END'
+		#include <unistd.h>
+		void outer(void) __asm__("_ZN4demo5outerEv");
+		void inner(void) { usleep(10000); }
+		void middle(void) { inner(); }
+		void outer(void) { middle(); }
+		int main(void) { outer(); }
+	END
+	perf record -q -o perf.data -e sched:sched_switch --call-graph dwarf -- ./mangled
+	name=$(perf script -F ip,sym --no-inline | awk '/demo.*outer/ { name = $2 } END { print name }')
+	[ -n "$name" ] || skip "the stack does not unwind that far"
+	rows perf.data --max-stack 40 >got
+	grep -qF " <- inner <- middle <- $name <- main" got || fail "no $name in $(cat got)"
+}
+
 test_truncated() {
 	local size kept
 

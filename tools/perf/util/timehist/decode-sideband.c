@@ -229,12 +229,13 @@ static int decode_map(struct sideband *sb)
 	const union perf_event *record = sb->record;
 	bool second = record->header.type == PERF_RECORD_MMAP2;
 	const char *name = second ? record->mmap2.filename : record->mmap.filename;
+	bool data = record->header.misc & PERF_RECORD_MISC_MMAP_DATA;
 	u16 mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	size_t fixed = offsetof(struct perf_record_mmap2, filename);
 	int len = sideband__string(sb, name), ret;
 
 	if (!(sb->decoder->features & SCHED_FEATURE__STACKS) ||
-	    record->header.misc & PERF_RECORD_MISC_MMAP_DATA ||
+	    (data && !sb->decoder->wants_data_maps) ||
 	    mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return 0;
 	if (len < 0 || len >= PATH_MAX)
@@ -254,7 +255,7 @@ static int decode_map(struct sideband *sb)
 	map->start = GET64(sb, mmap.start);
 	map->len = GET64(sb, mmap.len);
 	map->pgoff = GET64(sb, mmap.pgoff);
-	map->prot = PROT_EXEC;
+	map->prot = data ? 0 : PROT_EXEC;
 	if (second)
 		copy_mmap2_fields(map, sb);
 	memcpy(map->filename, name, len);

@@ -52,6 +52,8 @@ struct sched_decoder {
 	/* Set while the ids are not known to be global, or records are held. */
 	bool			ids_need_care;
 	bool			has_comm_records;
+	/* An unwinder reads its tables through mappings that are not executable. */
+	bool			wants_data_maps;
 	/* The events end with their task. */
 	bool			per_task;
 	/* Context-switch records came without a CPU. */

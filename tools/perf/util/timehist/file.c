@@ -279,7 +279,8 @@ static int sched_file__follow_stacks(struct sched_sink *sink, const struct sched
 
 	if (event->type >= SCHED_EVENT__FORK && sched_stacks__event(file->stacks, event))
 		return sched_decoder__out_of_memory();
-	if (event->type == SCHED_EVENT__MAP && event->task.tgid == SCHED_ID_UNKNOWN)
+	if (event->type == SCHED_EVENT__MAP && (event->task.tgid == SCHED_ID_UNKNOWN ||
+						event->map->header.misc & PERF_RECORD_MISC_MMAP_DATA))
 		return 0;
 	return file->sink->event(file->sink, event);
 }
@@ -316,6 +317,7 @@ static int sched_file__begin(struct sched_file *file)
 		file->decoded = &file->stacks_sink;
 		dwarf_callchain_users = !session->header.needs_swap &&
 			__evlist__combined_sample_type(session->evlist) & PERF_SAMPLE_STACK_USER;
+		file->decoder->wants_data_maps = dwarf_callchain_users;
 	}
 	return sched_sink__begin(file->sink, &file->source);
 }
