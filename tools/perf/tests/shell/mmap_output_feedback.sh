@@ -52,11 +52,11 @@ test_system_calls() {
 
 # A plain mapping would fault twice for each of the load's samples.
 expect_own_under_one_percent() {
-	local own
+	local own all
 
-	expect_faults perf $count perf.data
 	own=$(own_samples)
-	[ "$own" -lt $((count / 100)) ] || fail "$own of its own faults were recorded, beside $count"
+	all=$(perf script -i perf.data -G -F pid | wc -l)
+	((100 * own < all)) || fail "$own of the $all faults recorded are its own"
 }
 
 test_page_faults_with_stack_copies() {

@@ -68,7 +68,7 @@ start_idle() {
 	need_faults
 	mkfifo stay
 	# shellcheck disable=SC2016
-	spawn perf record "${faults[@]}" --no-buffering -o perf.data "$@" -- \
+	spawn perf record "${faults[@]}" --no-buffering -o perf.data "$@" -- taskset -c "$(first_cpu)" \
 		sh -c 'perf test -w numbered_faults 2000 >load; read -r _ <stay &&
 			while kill -0 $PPID; do perf test -w numbered_faults 1000 >/dev/null; done'
 	pid=$!

@@ -63,7 +63,7 @@ test_threaded_synthesis_and_no_buffering() {
 test_overwrite() {
 	need_faults
 	perf record --mmap-output --overwrite "${faults[@]}" -o perf.data -- \
-		perf test -w numbered_faults 2000 >load
+		taskset -c "$(first_cpu)" perf test -w numbered_faults 2000 >load
 	expect_finished perf.data
 	expect_faults perf 2000 perf.data
 }
