@@ -321,22 +321,23 @@ void encoder__exit(struct encoder *encoder)
 void encoder__start_chunk(struct encoder *encoder, u64 time_ns)
 {
 	struct codec_cpu *cpus = encoder->model.cpus;
+	const u32 nr_cpus = encoder->nr_cpus;
 	s32 running[SCHED_CPU_LIMIT];
 	u8 coverage[SCHED_CPU_LIMIT];
 
-	for (u32 cpu = 0; cpu < encoder->nr_cpus; cpu++) {
+	for (u32 cpu = 0; cpu < nr_cpus; cpu++) {
 		running[cpu] = encoder->tids[cpus[cpu].curr];
 		coverage[cpu] = cpus[cpu].coverage;
 	}
 	for (u32 slot = 1; slot < encoder->model.nr_slots; slot++)
 		encoder->facts[slot].key = NO_KEY;
-	memset(encoder->hints + ENCODER_HINTS, 0, encoder->nr_cpus * sizeof(*encoder->hints));
+	memset(encoder->hints + ENCODER_HINTS, 0, nr_cpus * sizeof(*encoder->hints));
 	encoder->chunk++;
 	encoder->noted_tid = 0;
 	encoder__forget_stacks(encoder);
 	codec_model__reset(&encoder->model, time_ns);
 
-	for (u32 cpu = 0; cpu < encoder->nr_cpus; cpu++) {
+	for (u32 cpu = 0; cpu < nr_cpus; cpu++) {
 		struct sched_task *task = NULL;
 
 		if (running[cpu] >= 0)
