@@ -45,7 +45,8 @@ static int check_start(const struct schedmon_settings *settings)
 
 static int check_tracepoints(const struct schedmon_settings *settings __maybe_unused)
 {
-	return try_session(&(struct live_options) { .capture = LIVE_CAPTURE__PERF, .crashes = true });
+	return try_session(&(struct live_options) { .capture = LIVE_CAPTURE__PERF,
+						    .crashes = true });
 }
 
 static int check_bpf(const struct schedmon_settings *settings __maybe_unused)
@@ -153,7 +154,8 @@ static int check_incident_dir(const struct schedmon_settings *settings)
 		pr_err("Cannot write in %s: %m; choose another --dir\n", path);
 		return -EACCES;
 	}
-	return check_room(settings->dir_path, &fs, settings->retention.min_free_bytes, "--min-free");
+	return check_room(settings->dir_path, &fs, settings->retention.min_free_bytes,
+			  "--min-free");
 }
 
 static const struct check {

@@ -41,7 +41,8 @@ static int event_add(struct event_command *command)
 
 	scnprintf(size, sizeof(size), "%" PRIu64, command->cpu_bytes);
 	return control__call(&command->instance, (const char *[]) {
-		"event", "add", command->args[0], command->args[1], size, command->filter ?: "", NULL,
+		"event", "add", command->args[0], command->args[1], size, command->filter ?: "",
+		NULL,
 	});
 }
 
@@ -93,7 +94,8 @@ static int event_list(struct event_command *command)
 {
 	struct listing listing = {
 		.dir_fd = command->instance.dir_fd,
-		.recorder_down = schedmon_instance__sync(&command->instance) == SCHEDMON_STATE__DOWN,
+		.recorder_down = schedmon_instance__sync(&command->instance) ==
+			SCHEDMON_STATE__DOWN,
 	};
 
 	printf("%-16s %10s %10s %10s %9s %9s  %s\n",
@@ -174,8 +176,10 @@ int cmd_schedmon_event(int argc, const char **argv)
 		OPT_SIZE_BYTES(0, "size", &command.cpu_bytes,
 			       "add: its buffer's size for each CPU (default: 512K)"),
 		OPT_STRING(0, "filter", &command.filter, "filter", "add: a tracepoint filter"),
-		OPT_BOOLEAN('f', "follow", &command.follow, "read: go on with samples as they come"),
-		OPT_STRING('o', "output", &command.output, "file", "read: write a perf.data; - is a pipe"),
+		OPT_BOOLEAN('f', "follow", &command.follow,
+			    "read: go on with samples as they come"),
+		OPT_STRING('o', "output", &command.output, "file",
+			   "read: write a perf.data; - is a pipe"),
 		OPT_END()
 	};
 	const struct event_verb *verb = NULL;

@@ -56,7 +56,8 @@ static void print_text(const struct archive *archive, struct output *out)
 
 static bool field__is_number(const struct archive_field *field)
 {
-	static const char *const keys[] = { "wall_ns", "length_ns", "pid", "tid", "signal", "triggers" };
+	static const char *const keys[] = { "wall_ns", "length_ns", "pid", "tid", "signal",
+					    "triggers" };
 	const char *value = field->value;
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -148,7 +149,8 @@ int cmd_schedmon_list(int argc, const char **argv)
 	bool json = false;
 	const struct option options[] = {
 		OPT_SCHEDMON_NAME(&instance),
-		OPT_STRING(0, "dir", &dir, "dir", "look here instead of in the instance's directory"),
+		OPT_STRING(0, "dir", &dir, "dir",
+			   "look here instead of in the instance's directory"),
 		OPT_BOOLEAN(0, "json", &json, "print a JSON array"),
 		OPT_END()
 	};

@@ -30,7 +30,8 @@ static int end_daemon(const struct schedmon_instance *instance)
 	schedmon_instance__is_locked(instance, &pid);
 	while (schedmon_instance__is_locked(instance, &holder) && holder == pid) {
 		/* There is no socket for a moment at either end of its life. */
-		int err = told ? 0 : control__exchange(instance->dir_fd, CONTROL_SOCKET, words, &reply);
+		int err = told ? 0 :
+			control__exchange(instance->dir_fd, CONTROL_SOCKET, words, &reply);
 
 		told = !err;
 		if (told ? reply.status : err != -ENOTCONN) {

@@ -62,7 +62,8 @@ int cmd_schedmon_why(int argc, const char **argv)
 	int err;
 
 	if (parse_options(argc, argv, options, usage, 0))
-		usage_with_options_msg(usage, options, "'%s' is no option; a file goes after -i", argv[0]);
+		usage_with_options_msg(usage, options, "'%s' is no option; a file goes after -i",
+				       argv[0]);
 
 	err = input ? open_file(input, force, &source) : open_window(&instance, &source);
 	if (!err)

@@ -132,7 +132,8 @@ static int mmap_file__move_trailer(struct mmap_file *mapped, u64 lowest)
 	err = pwrite_all(fd, mapped->trailer, to.size, to.offset) ?:
 	      mmap_file__check_trailer(mapped);
 	if (!err && mapped->options.description)
-		err = pwrite_all(fd, &to, sizeof(to), offsetof(struct perf_file_header, event_types));
+		err = pwrite_all(fd, &to, sizeof(to),
+				 offsetof(struct perf_file_header, event_types));
 	if (!err)
 		mapped->trailer_offset = to.offset;
 	return err;

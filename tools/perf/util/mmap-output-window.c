@@ -75,7 +75,8 @@ static __thread bool catching;
 
 static void bus_error(int sig, siginfo_t *info, void *context __maybe_unused)
 {
-	static const char message[] = "perf record: the output or another mapped file was truncated\n";
+	static const char message[] =
+		"perf record: the output or another mapped file was truncated\n";
 
 	if (info->si_code != BUS_ADRERR) {
 		signal(sig, SIG_DFL);
@@ -94,7 +95,8 @@ static void bus_error(int sig, siginfo_t *info, void *context __maybe_unused)
 static void catch_bus_errors(void)
 {
 	/* SA_NODEFER, so that the jump need not restore the mask with a system call. */
-	struct sigaction action = { .sa_sigaction = bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER };
+	struct sigaction action = { .sa_sigaction = bus_error,
+				    .sa_flags = SA_SIGINFO | SA_NODEFER };
 	sigset_t set;
 
 	if (catching)

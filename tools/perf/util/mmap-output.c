@@ -183,7 +183,8 @@ static void touch_rings(const struct evlist *evlist)
 
 static int mmap_output__suit_events(struct mmap_output *output, struct target *target)
 {
-	struct fault_feedback feedback = mmap_output__fault_feedback(output->session->evlist, target);
+	struct fault_feedback feedback = mmap_output__fault_feedback(output->session->evlist,
+								     target);
 	char reason[512];
 
 	if (feedback.bytes_per_fault >= page_size && !mmap_window__can_populate()) {
@@ -287,7 +288,8 @@ int mmap_output__open(struct mmap_output *output)
 		return 0;
 
 	fcntl(data->file.fd, F_SETLK, &lock);
-	if (perf_session__write_header(session, session->evlist, data->file.fd, /*at_exit=*/false)) {
+	if (perf_session__write_header(session, session->evlist, data->file.fd,
+				       /*at_exit=*/false)) {
 		mmap_output__fail(output, data->file.path, -errno);
 		return output->error;
 	}

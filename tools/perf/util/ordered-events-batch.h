@@ -44,7 +44,8 @@ static __always_inline bool oe_batch__borrow(struct oe_batch *batch, union perf_
 	return true;
 }
 
-static inline void ordered_events__end_batch(struct ordered_events *oe, const struct oe_batch *batch)
+static inline void ordered_events__end_batch(struct ordered_events *oe,
+					     const struct oe_batch *batch)
 {
 	size_t size = batch->tail - oe->tail;
 

@@ -181,7 +181,8 @@ int __ordered_events__make_room(struct ordered_events *oe, u64 timestamp, size_t
 	if (timestamp == LINK || timestamp == END)
 		return -ETIME;
 	if (timestamp < oe->last_flush)
-		pr_oe_time(timestamp, "late event, after a flush of type %d\n", oe->last_flush_type);
+		pr_oe_time(timestamp, "late event, after a flush of type %d\n",
+			   oe->last_flush_type);
 
 	while (!prepare_tail(oe, timestamp, entry_size, file_path)) {
 		unsigned int nr_before = oe->nr_events;
@@ -469,7 +470,8 @@ static int flush_as(struct ordered_events *oe, enum oe_flush how, u64 timestamp)
 
 	oe->next_flush = flush_limit(oe, how, timestamp);
 	if (debug_ordered_events)
-		pr_oe_time(oe->next_flush, "flush of type %d: %u events in %zu runs, %" PRIu64 " bytes\n",
+		pr_oe_time(oe->next_flush,
+			   "flush of type %d: %u events in %zu runs, %" PRIu64 " bytes\n",
 			   how, oe->nr_events, oe->nr_runs, oe->cur_alloc_size);
 
 	if (how == OE_FLUSH__FINAL) {

@@ -58,8 +58,8 @@ static bool skip_build_id(struct header_cursor *cursor)
 bool session_check__wants(u64 feature)
 {
 	return feature == HEADER_TRACING_DATA || feature == HEADER_BUILD_ID ||
-	       feature == HEADER_HOSTNAME || feature == HEADER_OSRELEASE || feature == HEADER_ARCH ||
-	       feature == HEADER_NRCPUS || feature == HEADER_CMDLINE ||
+	       feature == HEADER_HOSTNAME || feature == HEADER_OSRELEASE ||
+	       feature == HEADER_ARCH || feature == HEADER_NRCPUS || feature == HEADER_CMDLINE ||
 	       feature == HEADER_DIR_FORMAT || feature == HEADER_CLOCK_DATA;
 }
 
@@ -149,12 +149,14 @@ static bool attr_is_sound(const struct perf_data_file *file, const struct perf_f
 		mem_bswap_64(&ids, sizeof(ids));
 	}
 	return (size ?: PERF_ATTR_SIZE_VER0) == attr_size &&
-	       section__within(&ids, ids.offset <= header->data.offset ? header->data.offset : file->size);
+	       section__within(&ids, ids.offset <= header->data.offset ? header->data.offset :
+			       file->size);
 }
 
 static int report_header(const struct perf_data_file *file, const char *what, u64 offset)
 {
-	pr_err("%s is %s at offset %#" PRIx64 ", before its first event.\n", file->path, what, offset);
+	pr_err("%s is %s at offset %#" PRIx64 ", before its first event.\n", file->path, what,
+	       offset);
 	return -EBADMSG;
 }
 
@@ -176,7 +178,8 @@ int perf_session__check_attrs(struct perf_session *session, const struct perf_fi
 		return report_header(file, "corrupt", offsetof(struct perf_file_header, attr_size));
 
 	for (u64 at = 0; at < header->attrs.size; at += header->attr_size) {
-		if (!attr_is_sound(file, header, header->attrs.offset + at, session->header.needs_swap))
+		if (!attr_is_sound(file, header, header->attrs.offset + at,
+				   session->header.needs_swap))
 			return report_header(file, "corrupt", header->attrs.offset + at);
 	}
 	if (!session->data->unfinished && !section__within(&features, file->size))

@@ -47,9 +47,11 @@ static inline bool header_cursor__number(struct header_cursor *cursor, size_t si
 }
 
 /* As many bytes as a number of @width bytes before them says, or NULL. */
-static inline const char *header_cursor__block(struct header_cursor *cursor, size_t width, u64 *size)
+static inline const char *header_cursor__block(struct header_cursor *cursor, size_t width,
+					       u64 *size)
 {
-	return header_cursor__number(cursor, width, size) ? header_cursor__take(cursor, *size) : NULL;
+	return header_cursor__number(cursor, width, size) ? header_cursor__take(cursor, *size) :
+	       NULL;
 }
 
 #endif /* __PERF_SESSION_CURSOR_H */

@@ -46,7 +46,8 @@ static void print_field(FILE *out, const char *line)
 	char declaration[128], *name;
 	int end = 0;
 
-	if (sscanf(line, " field:%127[^;\n]; offset:%hu; size:%hu", declaration, &offset, &size) != 3)
+	if (sscanf(line, " field:%127[^;\n]; offset:%hu; size:%hu", declaration, &offset,
+		   &size) != 3)
 		return;
 	name = strrchr(declaration, ' ');
 	if (name)
@@ -74,7 +75,8 @@ static char *simplify(char *text)
 	if (!out)
 		return NULL;
 	fprintf(out, "name: %s\nID: %u\nformat:\n", name, id);
-	for (char *line = strchr(text, '\n'); line && line != print; line = strchr(line + 1, '\n')) {
+	for (char *line = strchr(text, '\n'); line && line != print;
+	     line = strchr(line + 1, '\n')) {
 		/* An empty line ends the common fields. */
 		if (line[1] != '\n') {
 			print_field(out, line);
@@ -120,10 +122,12 @@ static bool parse_systems(struct tep_handle *tep, struct header_cursor *cursor)
 		return false;
 	/* header_page and header_event. */
 	for (int i = 0; i < 2; i++) {
-		if (!header_cursor__string(cursor) || !header_cursor__block(cursor, sizeof(u64), &nr))
+		if (!header_cursor__string(cursor) ||
+		    !header_cursor__block(cursor, sizeof(u64), &nr))
 			return false;
 	}
-	if (!parse_system(tep, cursor, "ftrace") || !header_cursor__number(cursor, sizeof(u32), &nr))
+	if (!parse_system(tep, cursor, "ftrace") ||
+	    !header_cursor__number(cursor, sizeof(u32), &nr))
 		return false;
 	while (nr && parse_system(tep, cursor, header_cursor__string(cursor)))
 		nr--;

@@ -94,10 +94,12 @@ int session_scan__report(const struct session_scan *scan)
 	const struct scan_damage *feature = &scan->bad_features;
 
 	if (feature->count && !cut->count)
-		pr_err("%s is %s at offset %#" PRIx64 ", in the description that follows the events.\n",
+		pr_err("%s is %s at offset %#" PRIx64
+		       ", in the description that follows the events.\n",
 		       feature->path, feature->what, feature->offset);
 	if (bad->count)
-		pr_err("%s: skipped %" PRIu64 " corrupt record%s, the first at offset %#" PRIx64 ".\n",
+		pr_err("%s: skipped %" PRIu64 " corrupt record%s, the first at offset %#" PRIx64
+		       ".\n",
 		       bad->path, bad->count, bad->count > 1 ? "s" : "", bad->offset);
 	if (cut->count)
 		pr_err("%s is %s at offset %#" PRIx64 "; only what comes before that was read.\n",
@@ -128,7 +130,8 @@ static void scan__show_progress(struct session_scan *scan, u64 more_bytes)
 		return;
 	/* Work that is over within one period shows nothing. */
 	if (scan->progress_due_ms) {
-		dprintf(scan->progress_fd, "\rReading events: %" PRIu64 " MiB", scan->done_bytes >> 20);
+		dprintf(scan->progress_fd, "\rReading events: %" PRIu64 " MiB",
+			scan->done_bytes >> 20);
 		if (scan->total_bytes)
 			dprintf(scan->progress_fd, ", %" PRIu64 "%%",
 				scan->done_bytes * 100 / scan->total_bytes);

@@ -209,7 +209,8 @@ static int unfinished__find_records(struct unfinished *unfinished, struct perf_d
 		if (missing) {
 			pr_err("%s %s.\nIt cannot be read, because it lacks %s.\n%s\n", data->path,
 			       happened, missing, unfinished->description_lost ?
-			       "They were at the end of the file, which has been truncated or damaged since." :
+			       "They were at the end of the file, which has been truncated or damaged since."
+			       :
 			       "They are written last; 'perf record --mmap-output' keeps them in the file throughout.");
 			return -ENODATA;
 		}

@@ -154,11 +154,13 @@ static void witness__describe(struct witness *witness, const struct sched_event 
 				     event->cpu, curr->tid, task->tid, task->prio,
 				     event->wakeup.target_cpu);
 	case SCHED_EVENT__MIGRATE:
-		return witness__note(witness, "migrate %s cpu %u: %d moves %d prio %d from %u to %u",
+		return witness__note(witness,
+				     "migrate %s cpu %u: %d moves %d prio %d from %u to %u",
 				     contexts[event->context], event->cpu, curr->tid, task->tid,
 				     task->prio, event->migrate.orig_cpu, event->migrate.dest_cpu);
 	case SCHED_EVENT__RENAME:
-		return witness__note(witness, "rename%s %.*s: %d", event->rename.exec ? " exec" : "",
+		return witness__note(witness, "rename%s %.*s: %d",
+				     event->rename.exec ? " exec" : "",
 				     SCHED_COMM_LEN, task->comm, task->tid);
 	case SCHED_EVENT__EXIT:
 		return witness__note(witness, "exit %d", task->tid);
@@ -179,7 +181,8 @@ static int witness__event(struct sched_sink *sink, const struct sched_event *eve
 		return err;
 	if (curr && event->type <= SCHED_EVENT__WAKEUP)
 		container_of(curr, struct load_task, task)->traced = true;
-	witness->bystander = is_ours(curr) || event->type == SCHED_EVENT__FORK ? 0 : event->curr.tid;
+	witness->bystander = is_ours(curr) || event->type == SCHED_EVENT__FORK ?
+		0 : event->curr.tid;
 	if (event->type == SCHED_EVENT__FORK && !is_ours(task) &&
 	    (is_ours(curr) || event->curr.tid == live_session__own_tid(witness->session))) {
 		container_of(task, struct load_task, task)->ours = true;
@@ -226,7 +229,8 @@ static void witness__conclude(struct witness *witness, const struct witness *oth
 	witness->nr_lines = kept;
 	sched_tasks__for_each(&witness->tasks, task) {
 		if (is_ours(task))
-			witness__note(witness, "task %s: %d of %d parent %d cgroup %llu", task->comm,
+			witness__note(witness, "task %s: %d of %d parent %d cgroup %llu",
+				      task->comm,
 				      task->tid, task->tgid, task->ppid,
 				      (unsigned long long)task->cgroup);
 	}

@@ -129,7 +129,8 @@ static int test__doorbell(struct test_suite *t __maybe_unused, int subtest __may
 }
 
 static struct test_case cases[] = {
-	TEST_CASE_REASON("What a full ring drops is counted exactly", overrun, "needs root and BPF"),
+	TEST_CASE_REASON("What a full ring drops is counted exactly", overrun,
+			 "needs root and BPF"),
 	TEST_CASE_REASON("The reader wakes for a filling ring, not for an event", doorbell,
 			 "needs root and BPF"),
 	{ .name = NULL, }

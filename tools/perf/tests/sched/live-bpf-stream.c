@@ -134,7 +134,8 @@ static int with_log(struct test_suite *t __maybe_unused, int subtest)
 static struct test_case cases[] = {
 	{ .name = "states", .desc = "States get the tracepoint's letters", .run_case = with_log },
 	{ .name = "order", .desc = "All rings merge by time", .run_case = with_log },
-	{ .name = "wrap", .desc = "A record may straddle the end of its ring", .run_case = with_log },
+	{ .name = "wrap", .desc = "A record may straddle the end of its ring",
+	  .run_case = with_log },
 	{ .name = "losses", .desc = "A loss is told once, in its place", .run_case = with_log },
 	{ .name = NULL, }
 };

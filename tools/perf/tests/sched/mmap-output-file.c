@@ -40,7 +40,8 @@ static u32 stream__add(struct stream *stream, u32 at, struct random *random)
 	size_t known = sizeof(record.header);
 
 	if (!random__below(random, 50)) {
-		record.header = (struct perf_event_header) { PERF_RECORD_AUXTRACE, 0, sizeof(record) };
+		record.header = (struct perf_event_header) { PERF_RECORD_AUXTRACE, 0,
+							     sizeof(record) };
 		record.size = random__below(random, 100000);
 		known = sizeof(record);
 	}
@@ -90,7 +91,8 @@ static u32 stream__write_batch(struct stream *stream, u32 first, struct perf_dat
 	bool aux = stream__is_aux(stream, first);
 	u32 last = first + 1, from = stream->starts[first], cut, to;
 
-	while (!aux && last < stream->nr && !stream__is_aux(stream, last) && random__below(random, 30))
+	while (!aux && last < stream->nr && !stream__is_aux(stream, last) &&
+	       random__below(random, 30))
 		last++;
 	to = stream->starts[last];
 	cut = from + (aux ? sizeof(struct perf_record_auxtrace) :

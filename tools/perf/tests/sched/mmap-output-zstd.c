@@ -25,10 +25,12 @@ static int check_batches(struct zstd_data *zstd, char *batch, char *packed, char
 		/* Shrinks to a third or so: the last block often straddles two records. */
 		for (size_t at = 0; at < size; at++)
 			batch[at] = random__below(&random, 6);
-		packed_size = zstd_compress_stream_to_records(zstd, packed, BATCH_BYTES, batch, size,
+		packed_size = zstd_compress_stream_to_records(zstd, packed, BATCH_BYTES, batch,
+							      size,
 							      RECORD_BYTES, frame);
 		CHECK(packed_size > 0);
-		CHECK_EQUAL(zstd_decompress_stream(zstd, packed, packed_size, unpacked, BATCH_BYTES),
+		CHECK_EQUAL(zstd_decompress_stream(zstd, packed, packed_size, unpacked,
+						   BATCH_BYTES),
 			    size);
 	}
 	return TEST_OK;

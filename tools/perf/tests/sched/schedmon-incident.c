@@ -17,9 +17,9 @@ static int test__syntax(struct test_suite *t __maybe_unused, int subtest __maybe
 		{ "delay>5ms,delay>2ms,delay>9ms", "delay>2.00 ms" },
 	};
 	static const char *const mistakes[] = {
-		"", "delay", "delay>", "delay>20", "delay<20ms", "delay=20ms", "delay>0", "delay>-1ms",
-		"delay>1,5ms", "delays>1ms", "crash>1s", "crash,", "event", "event=", "event=a/b",
-		"request", "delay>1ms crash",
+		"", "delay", "delay>", "delay>20", "delay<20ms", "delay=20ms", "delay>0",
+		"delay>-1ms", "delay>1,5ms", "delays>1ms", "crash>1s", "crash,", "event", "event=",
+		"event=a/b", "request", "delay>1ms crash",
 	};
 	char text[CONDITIONS_TEXT_SIZE];
 	struct conditions conditions;
@@ -36,14 +36,16 @@ static int test__syntax(struct test_suite *t __maybe_unused, int subtest __maybe
 	memset(&conditions, 0, sizeof(conditions));
 	for (int i = 0; i <= CONDITIONS_MAX_EVENTS; i++) {
 		snprintf(text, sizeof(text), "event=e%d", i);
-		CHECK_EQUAL(conditions__read(&conditions, text), i < CONDITIONS_MAX_EVENTS ? 0 : -EINVAL);
+		CHECK_EQUAL(conditions__read(&conditions, text),
+			    i < CONDITIONS_MAX_EVENTS ? 0 : -EINVAL);
 	}
 	return TEST_OK;
 }
 
 static int test__rate_syntax(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	static const char *const mistakes[] = { "", "10", "10/", "/1m", "0/1m", "-1/1m", "1/0", "1/5" };
+	static const char *const mistakes[] = { "", "10", "10/", "/1m", "0/1m", "-1/1m", "1/0",
+						"1/5" };
 	struct rate_limit rate;
 
 	CHECK_EQUAL(rate_limit__read(&rate, "10 / 5m"), 0);
@@ -107,7 +109,8 @@ static int test__merging(struct test_suite *t __maybe_unused, int subtest __mayb
 static int test__storm(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
 	static const u64 saved_at_ms[] = { 6000, 12100, 36000, 66000, 96000 };
-	struct incident_gate gate = { .policy = { .after_ns = MS(1000), .rate = { 2, MS(60000) } } };
+	struct incident_gate gate = { .policy = { .after_ns = MS(1000),
+						  .rate = { 2, MS(60000) } } };
 	size_t saved = 0;
 
 	for (u64 ms = 0; ms < 120000; ms += 100) {

@@ -117,7 +117,10 @@ static int undo_each_step(struct rig *rig)
 		CHECK_EQUAL(err, -EXDEV);
 		CHECK_EQUAL(rig__holds(rig, &before), TEST_OK);
 	}
-	/* On each CPU two descriptors and a ring, and the tracker's one and ring; then the buffer. */
+	/*
+	 * On each CPU two descriptors and a ring, and the tracker's one and
+	 * ring; then the buffer.
+	 */
 	CHECK(step > 5 * nr_cpus);
 	CHECK_EQUAL(rig__resources(rig).rings, before.rings + 2 * nr_cpus);
 	CHECK_EQUAL(persistent__add(rig->persistent, &spec), -EEXIST);
@@ -132,7 +135,8 @@ static int undo_over_budget(struct rig *rig)
 	int err = -ENOMEM;
 
 	/* A page at a time: first the event's rings fail, then the tracker's. */
-	*budget = (struct live_budget) { .ram_bytes = budget->ram_bytes, .pinned_bytes = budget->pinned_bytes };
+	*budget = (struct live_budget) { .ram_bytes = budget->ram_bytes,
+					 .pinned_bytes = budget->pinned_bytes };
 	for (budget->memlock_bytes = budget->pinned_bytes; err; ) {
 		CHECK_EQUAL(err, -ENOMEM);
 		CHECK_EQUAL(rig__holds(rig, &before), TEST_OK);
@@ -202,14 +206,16 @@ static int any_bytes(void)
 
 	CHECK_EQUAL(persistent_info__parse(&info, &good, size), 0);
 	CHECK_STRING(info.evsels[0].format, "format");
-	CHECK_EQUAL(persistent_record__parse(&record, &info, &sample, sizeof(sample)), sizeof(sample));
+	CHECK_EQUAL(persistent_record__parse(&record, &info, &sample, sizeof(sample)),
+		    sizeof(sample));
 	CHECK_EQUAL(record.time_ns, 777);
 	CHECK_STRING(record.comm, "sh");
 
 	for (size_t cut = 0; cut < size; cut++) {
 		char *copy = calloc(1, cut + 1);
 
-		CHECK_EQUAL(persistent_info__parse(&other, memcpy(copy, &good, cut), cut), -EBADMSG);
+		CHECK_EQUAL(persistent_info__parse(&other, memcpy(copy, &good, cut), cut),
+			    -EBADMSG);
 		free(copy);
 	}
 	for (size_t cut = 0; cut < sizeof(sample); cut++)

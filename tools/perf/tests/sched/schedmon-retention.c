@@ -71,7 +71,8 @@ static int test__floor(struct test_suite *t __maybe_unused, int subtest __maybe_
 
 static int test__info(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	char good[] = "perf schedmon incident\r\nid: a\r\ninstance:b\nnote\nwall_ns: 7\nreason: c: d\n";
+	char good[] =
+		"perf schedmon incident\r\nid: a\r\ninstance:b\nnote\nwall_ns: 7\nreason: c: d\n";
 	char foreign[] = "notes\nid: a\ninstance: b\nwall_ns: 7\n";
 	char partial[] = "perf schedmon incident\nid: a\n";
 	char empty[] = "";

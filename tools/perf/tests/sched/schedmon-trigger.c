@@ -35,7 +35,8 @@ static void deliver(struct rig *rig, u64 time_ms, s32 curr, s32 task, struct sch
 }
 
 #define SEND(ms, curr, task, ...) deliver(rig, ms, curr, task, (struct sched_event) { __VA_ARGS__ })
-#define SWITCH(ms, from, letter, to) SEND(ms, from, to, .type = SCHED_EVENT__SWITCH, .sw.state = letter)
+#define SWITCH(ms, from, letter, to) \
+	SEND(ms, from, to, .type = SCHED_EVENT__SWITCH, .sw.state = letter)
 #define WAKE(ms, by, whom) SEND(ms, by, whom, .type = SCHED_EVENT__WAKEUP, .wakeup.target_cpu = -1)
 
 /* On an idle CPU, @tid runs for an instant at @ms, sleeps, waits, and then sleeps for good. */
@@ -135,7 +136,8 @@ STORY(starved, "delay>20ms")
 	SWITCH(1000, IDLE, 'R', WORKER);
 	SWITCH(1000, WORKER, 'R', OTHER);
 	triggers__tick(&rig->triggers, MS(1500));
-	CHECK_STRING(gravest(rig), "worker[2] was runnable but not running for 500 ms, and still is");
+	CHECK_STRING(gravest(rig),
+		     "worker[2] was runnable but not running for 500 ms, and still is");
 
 	incident_gate__close(&rig->gate);
 	triggers__tick(&rig->triggers, MS(9000));

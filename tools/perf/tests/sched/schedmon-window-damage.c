@@ -63,7 +63,8 @@ static int torn_chunks(void)
 
 	for (size_t i = 0; i < 60; i++) {
 		/* The oldest and the newest record, and then any. */
-		size_t index = i < 4 ? i / 2 * (snapshot.nr - 1) : random__below(&random, snapshot.nr);
+		size_t index = i < 4 ? i / 2 * (snapshot.nr - 1) :
+			random__below(&random, snapshot.nr);
 		const struct store_record *record = &snapshot.copies[index].record;
 		off_t offset = pick_byte(&store, record, i % 2, &random);
 		long held = store.state.total_events - snapshot.copies[0].record.events_before;

@@ -141,7 +141,8 @@ static int ancestors(void)
 	PLAY(FORK, SHELL, 101);
 	pass_time(script, 101, 10 * NSEC_PER_SEC);
 	PLAY(RENAME, 101, 101, .task.comm = COMM("spinner"), .rename.exec = true);
-	CHECK_EQUAL(script->err ?: window_writer__publish(script->writer, script->time_ns + 1000), 0);
+	CHECK_EQUAL(script->err ?: window_writer__publish(script->writer, script->time_ns + 1000),
+		    0);
 	window_writer__close(script->writer);
 
 	/* A range with no event in it. */

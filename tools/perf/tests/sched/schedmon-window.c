@@ -16,7 +16,8 @@ static struct window_load varied_load(u32 seed, u64 max_bytes, struct seen *want
 	return (struct window_load) {
 		.synth = {
 			.seed = seed, .nr_cpus = cpus[seed % 4], .nr_tasks = 5 + seed * 97 % 600,
-			.nr_events = 120000, .churn = true, .losses = true, .running = seed % 3 == 0,
+			.nr_events = 120000, .churn = true, .losses = true,
+			.running = seed % 3 == 0,
 		},
 		.limits = { .keep_ns = FOREVER_NS, .max_bytes = max_bytes },
 		.varied = true,
@@ -130,7 +131,8 @@ static int ranges(void)
 		CHECK_EQUAL(seen__read_window(&got, &range), 0);
 		CHECK_EQUAL(got.stats.start_ns, start_ns);
 		CHECK_EQUAL(got.stats.end_ns, end_ns ?: last_ns);
-		CHECK_EQUAL(seen__match(&got, &want), count_between(&want, start_ns, end_ns ?: last_ns));
+		CHECK_EQUAL(seen__match(&got, &want),
+			    count_between(&want, start_ns, end_ns ?: last_ns));
 		seen__exit(&got);
 	}
 	seen__exit(&want);
@@ -156,7 +158,8 @@ static int take_back(void)
 		load.seen = NULL;
 		CHECK_EQUAL(window_load__run(&load), 0);
 
-		CHECK_EQUAL(seen__read_window(&got, &(struct window_range) { .end_ns = stop_ns }), 0);
+		CHECK_EQUAL(seen__read_window(&got, &(struct window_range) { .end_ns = stop_ns }),
+			    0);
 		CHECK_EQUAL(seen__match(&got, &want), want.nr);
 		for (size_t j = 0; j < got.nr; j++)
 			down += got.events[j].off_reason == SCHED_OFF__RECORDER_DOWN &&

@@ -9,7 +9,8 @@
 #define EVENT(ms, on, kind, who, whom, ...) {						\
 	.time_ns = (ms) * (u64)NSEC_PER_MSEC, .cpu = on, .type = SCHED_EVENT__##kind,	\
 	.curr = ACTOR(who), .task = ACTOR(whom), __VA_ARGS__ }
-#define SWITCH(ms, on, prev, letter, next)	EVENT(ms, on, SWITCH, prev, next, .sw.state = letter)
+#define SWITCH(ms, on, prev, letter, next)	EVENT(ms, on, SWITCH, prev, next, \
+						      .sw.state = letter)
 #define WAKE(ms, on, who, whom, to)		EVENT(ms, on, WAKEUP, who, whom, .wakeup = { to })
 #define MOVE(ms, on, who, whom, from, to)	EVENT(ms, on, MIGRATE, who, whom, \
 						      .migrate = { from, to })
@@ -170,7 +171,8 @@ DIARY(lost_unreported, 7, "[cpu 1 from 1 to 2 events lost]" FIRST "[wait ? delay
 	SWITCH(51, 0, 7, 'S', 0))
 
 DIARY(recorder_down, 7, FIRST "[cpu 0 from 20 to 60 recorder not running][wait ? delay ? run 1 ]",
-	SWITCH(10, 0, 7, 'R', 8), EVENT(20, 0, CPU_OFF, -1, -1, .off = { SCHED_OFF__RECORDER_DOWN }),
+	SWITCH(10, 0, 7, 'R', 8),
+	EVENT(20, 0, CPU_OFF, -1, -1, .off = { SCHED_OFF__RECORDER_DOWN }),
 	EVENT(60, 0, CPU_ON, -1, -1), SWITCH(61, 0, 8, 'S', 7), SWITCH(62, 0, 7, 'S', 0))
 
 DIARY(missing_switch, 7, "[cpu 0 from 10 to 30 switches not recorded]" FIRST,
@@ -183,7 +185,8 @@ DIARY(one_sided, 7,
 
 static const char hotplug_thread[SCHED_COMM_LEN] = "cpuhp/1";
 
-DIARY(unplugged, 7, FIRST "[wait ? delay ? run 2 ][cpu 1 from 5 to 92 no events after going offline]",
+DIARY(unplugged, 7,
+	FIRST "[wait ? delay ? run 2 ][cpu 1 from 5 to 92 no events after going offline]",
 	{ .type = SCHED_EVENT__TASK, .task = { 9, 9, 120, hotplug_thread } },
 	SWITCH(5, 1, 0, 'R', 9), SWITCH(10, 0, 7, 'R', 8), MOVE(11, 0, 8, 7, 0, 1),
 	SWITCH(90, 0, 8, 'S', 7), SWITCH(92, 0, 7, 'S', 0))

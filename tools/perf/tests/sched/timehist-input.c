@@ -11,9 +11,11 @@
 #define NEXT		"next_comm:16 next_pid:4 next_prio:4"
 #define STATES_4_14	"{ 0x01, \"S\" }, { 0x02, \"D\" }, { 0x04, \"T\" }, { 0x08, \"t\" }, "	\
 			"{ 0x10, \"X\" }, { 0x20, \"Z\" }, { 0x40, \"P\" }, { 0x80, \"I\" }"
-#define STATES_2_6	"{ 1, \"S\" }, { 2, \"D\" }, { 4, \"T\" }, { 8, \"t\" }, { 16, \"Z\" }, "	\
-			"{ 32, \"X\" }, { 64, \"x\" }"
-#define STATES_4_4	STATES_2_6 ", { 128, \"K\" }, { 256, \"W\" }, { 512, \"P\" }, { 1024, \"N\" }"
+#define STATES_2_6 \
+	"{ 1, \"S\" }, { 2, \"D\" }, { 4, \"T\" }, { 8, \"t\" }, { 16, \"Z\" }, " \
+	"{ 32, \"X\" }, { 64, \"x\" }"
+#define STATES_4_4 \
+	STATES_2_6 ", { 128, \"K\" }, { 256, \"W\" }, { 512, \"P\" }, { 1024, \"N\" }"
 
 #define SWITCH		{ "sched:sched_switch", PREV " prev_state:8 " NEXT, STATES_4_14 }
 #define WAKEUP(name)	{ "sched:" name, TASK " target_cpu:4", NULL }
@@ -26,7 +28,8 @@ static const struct recording_options modern = {
 	.events = {
 		SWITCH, WAKEUP("sched_waking"), WAKEUP("sched_wakeup"), WAKEUP("sched_wakeup_new"),
 		{ "sched:sched_migrate_task", "comm:loc pid:4 prio:4 orig_cpu:4 dest_cpu:4", NULL },
-		{ "sched:sched_process_fork", "parent_comm:loc parent_pid:4 child_comm:loc child_pid:4",
+		{ "sched:sched_process_fork",
+		  "parent_comm:loc parent_pid:4 child_comm:loc child_pid:4",
 		  NULL },
 		{ "sched:sched_stat_runtime", "comm:loc pid:4 runtime:8", NULL },
 		{ "signal:signal_deliver", "sig:4 errno:4 code:4 -:4 sa_handler:8", NULL },
@@ -34,7 +37,8 @@ static const struct recording_options modern = {
 	.sample_type = PERF_SAMPLE_CPU,
 };
 
-static void comm(struct recording *r, struct recording_origin at, u64 pid, u64 tid, const char *name)
+static void comm(struct recording *r, struct recording_origin at, u64 pid, u64 tid,
+		 const char *name)
 {
 	recording__record(r, at, PERF_RECORD_COMM, 0, "44s", pid, tid, name);
 }
@@ -149,7 +153,8 @@ static int test__optional(struct test_suite *t __maybe_unused, int subtest __may
 		recording__record(r, TIMELESS, PERF_RECORD_CGROUP, 0, "8s", 9005ULL, "/web");
 		recording__record(r, TIMELESS, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, "44888s",
 				  5ULL, 5ULL, 0x1000ULL, 0x1000ULL, 0ULL, "/bin/a");
-		recording__sample(r, AT(16, 0, 5, 5), "sched_switch", "prev_pid=5 prev_state=0x100");
+		recording__sample(r, AT(16, 0, 5, 5), "sched_switch",
+				  "prev_pid=5 prev_state=0x100");
 		CHECK_EQUAL(check(r, "0@0 cgroup - - /web cgroup 9005\n"
 				     "0@0 map - [5/5] 0x1000 /bin/a\n"
 				     "16@0 switch [5/5]:0 [0]:0 R+ cgroup 9005 at 0x1010\n"
@@ -180,16 +185,20 @@ static int test__states(struct test_suite *t __maybe_unused, int subtest __maybe
 {
 	/* A 32-bit 2.6.38, whose common fields end with the depth of the big kernel lock. */
 	const struct recording_event v2_6 = {
-		"sched:sched_switch", "-:4 " PREV " prev_state:4 " NEXT, STATES_2_6 ", { 128, \"W\" }"
+		"sched:sched_switch", "-:4 " PREV " prev_state:4 " NEXT,
+		STATES_2_6 ", { 128, \"W\" }"
 	}, v4_4 = { "sched:sched_switch", PREV " prev_state:8 " NEXT, STATES_4_4 }, v4_14 = SWITCH;
 
 	for (int swapped = 0; swapped < 2; swapped++) {
 		CHECK_EQUAL(check_states(v2_6, swapped, (u32[]) { 0, 1, 2, 130, 132, 64 },
-					 (const char *[]) { "R", "S", "D", "D", "T", "X", NULL }), TEST_OK);
+					 (const char *[]) { "R", "S", "D", "D", "T", "X", NULL }),
+			    TEST_OK);
 		CHECK_EQUAL(check_states(v4_4, swapped, (u32[]) { 2048, 1026, 512, 16, 64 },
-					 (const char *[]) { "R+", "I", "P", "Z", "X", NULL }), TEST_OK);
+					 (const char *[]) { "R+", "I", "P", "Z", "X", NULL }),
+			    TEST_OK);
 		CHECK_EQUAL(check_states(v4_14, swapped, (u32[]) { 256, 128, 64, 32, 16, 8 },
-					 (const char *[]) { "R+", "I", "P", "Z", "X", "t", NULL }), TEST_OK);
+					 (const char *[]) { "R+", "I", "P", "Z", "X", "t", NULL }),
+			    TEST_OK);
 	}
 	return TEST_OK;
 }
@@ -202,7 +211,8 @@ static int test__old_wakeup(struct test_suite *t __maybe_unused, int subtest __m
 	};
 	struct recording *r = recording__new(&options);
 
-	recording__sample(r, AT(10, 0, 3, 3), "sched_wakeup", "comm=a pid=4 success=1 target_cpu=2");
+	recording__sample(r, AT(10, 0, 3, 3), "sched_wakeup",
+			  "comm=a pid=4 success=1 target_cpu=2");
 	return check(r, "10@0 wakeup [3/3] a[4]:0 to 2\n= 0\n");
 }
 
@@ -213,7 +223,8 @@ static int test__namespace(struct test_suite *t __maybe_unused, int subtest __ma
 
 	comm(r, TIMELESS, 2, 2, "inside");
 	comm(r, TIMELESS, 9, 9, "never-runs");
-	recording__sample(r, AT(10, 0, 0, 0), "sched_switch", "common_pid=90 prev_pid=90 next_pid=502");
+	recording__sample(r, AT(10, 0, 0, 0), "sched_switch",
+			  "common_pid=90 prev_pid=90 next_pid=502");
 	comm(r, AT(11, 1, 0, 0), 0, 0, "outside");
 	task_record(r, AT(20, 0, 2, 2), PERF_RECORD_FORK, 3, 3);
 	recording__sample(r, AT(21, 0, 2, 2), "sched_wakeup_new", "common_pid=502 pid=503");
@@ -252,14 +263,17 @@ static int test__wakeup_twice(struct test_suite *t __maybe_unused, int subtest _
 
 static int test__switch_records(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	struct recording_options options = { { { .name = "dummy" } }, .sample_type = PERF_SAMPLE_CPU };
+	struct recording_options options = { { { .name = "dummy" } },
+					     .sample_type = PERF_SAMPLE_CPU };
 	const u16 out = PERF_RECORD_MISC_SWITCH_OUT, preempt = PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 	struct recording *r = recording__new(&options);
 
-	recording__record(r, AT(10, 2, 3, 4), PERF_RECORD_SWITCH_CPU_WIDE, out | preempt, "44", 5ULL, 6ULL);
+	recording__record(r, AT(10, 2, 3, 4), PERF_RECORD_SWITCH_CPU_WIDE, out | preempt, "44",
+			  5ULL, 6ULL);
 	recording__record(r, AT(11, 2, 5, 6), PERF_RECORD_SWITCH_CPU_WIDE, 0, "44", 3ULL, 4ULL);
 	recording__record(r, AT(12, 2, -1, -1), PERF_RECORD_SWITCH_CPU_WIDE, out, "44", 0ULL, 0ULL);
-	CHECK_EQUAL(check(r, "10@2 switch [4/3] [6/5] R\n12@2 switch [6/5] [0/0] X\n= 0\n"), TEST_OK);
+	CHECK_EQUAL(check(r, "10@2 switch [4/3] [6/5] R\n12@2 switch [6/5] [0/0] X\n= 0\n"),
+		    TEST_OK);
 
 	options.sample_type = 0;
 	r = recording__new(&options);
@@ -305,11 +319,13 @@ static int test__damage(struct test_suite *t __maybe_unused, int subtest __maybe
 
 	*raw_size = 5000;
 	snprintf(want, sizeof(want), SHORT_EVENTS
-		 "%s: skipped 1 corrupt record, the first at offset %#zx.\n= -74\n", FILE_NAME, third);
+		 "%s: skipped 1 corrupt record, the first at offset %#zx.\n= -74\n", FILE_NAME,
+		 third);
 	failed |= check_bytes(bytes, size, want);
 
 	header->size = 0;
-	snprintf(want, sizeof(want), SHORT_EVENTS "20@0 off - -\n%s is corrupt at offset %#zx; %s\n= -74\n",
+	snprintf(want, sizeof(want),
+		 SHORT_EVENTS "20@0 off - -\n%s is corrupt at offset %#zx; %s\n= -74\n",
 		 FILE_NAME, third, "only what comes before that was read.");
 	failed |= check_bytes(bytes, size, want);
 	recording__delete(r);
@@ -340,7 +356,8 @@ static int mutate(const char *original, size_t size, u32 seed)
 	for (u32 nr = 1 + random__below(&random, 3); nr; nr--) {
 		u32 at = random__below(&random, size), choice = random__below(&random, 12);
 
-		memset(bytes + at, choice < sizeof(extremes) ? extremes[choice] : random__below(&random, 256),
+		memset(bytes + at,
+		       choice < sizeof(extremes) ? extremes[choice] : random__below(&random, 256),
 		       min_t(size_t, size - at, 1 << random__below(&random, 4)));
 	}
 	explained = is_explained(bytes, size, false);

@@ -121,7 +121,8 @@ static int test__percentiles(struct test_suite *t __maybe_unused, int subtest __
 	for (int i = 0; i < 200; i++) {
 		u64 step = (1ULL + random__below(&random, 1000)) << random__below(&random, 40);
 
-		CHECK_EQUAL(check_percentiles(1 + random__below(&random, 1000), step, i % 2), TEST_OK);
+		CHECK_EQUAL(check_percentiles(1 + random__below(&random, 1000), step, i % 2),
+			    TEST_OK);
 	}
 	return TEST_OK;
 }

@@ -82,8 +82,10 @@ static int check_cgroups(struct rig *rig)
 	rig__switch(rig, 9, 8, 'S', 7);
 	rig__switch(rig, 10, 7, 'S', 0);
 	CHECK_EQUAL(timehist_report__finish(rig->report), 0);
-	CHECK(rig__said(rig, "\"/a\\\"b\",\"switches\":2,\"run_ns\":4000000,\"delays\":1,\"delay_ns\":4"));
-	CHECK(rig__said(rig, "\"id\":8,\"path\":null,\"switches\":1,\"run_ns\":4000000,\"delays\":0"));
+	CHECK(rig__said(rig,
+		"\"/a\\\"b\",\"switches\":2,\"run_ns\":4000000,\"delays\":1,\"delay_ns\":4"));
+	CHECK(rig__said(rig,
+			"\"id\":8,\"path\":null,\"switches\":1,\"run_ns\":4000000,\"delays\":0"));
 	return TEST_OK;
 }
 
@@ -133,7 +135,8 @@ static int test__report(struct test_suite *t __maybe_unused, int subtest)
 		check_intervals, check_cgroups, check_exits, check_many_cgroups, check_tree,
 	};
 	struct rig rig = {
-		.options = { .format = TIMEHIST_FORMAT__JSON, .summary_only = true, .endless = true },
+		.options = { .format = TIMEHIST_FORMAT__JSON, .summary_only = true,
+			     .endless = true },
 		.source.info = { .features = SCHED_FEATURE__ALL_TASKS, .start_ns = NSEC_PER_MSEC },
 	};
 	int result = TEST_FAIL;
@@ -185,7 +188,8 @@ static int test__stacks(struct test_suite *t __maybe_unused, int subtest __maybe
 	} examples[] = {
 		{ { .stacks = true }, "2.000    in,ner <- outer\n" },
 		{ { .stacks = false }, "2.000\x20\n" },
-		{ { .stacks = true, .format = TIMEHIST_FORMAT__JSON }, ":[\"in,ner\",\"outer\"]}\n" },
+		{ { .stacks = true, .format = TIMEHIST_FORMAT__JSON },
+		  ":[\"in,ner\",\"outer\"]}\n" },
 		{ { .stacks = true, .format = TIMEHIST_FORMAT__CSV }, ",\"in,ner <- outer\",," },
 		{ { .stacks = true, .summary_only = true, .idle_hist = true },
 		  "5.000         1  in,ner <- outer\n" },

@@ -73,7 +73,8 @@ static int check_account(const struct stall_account *account, u64 total_ns)
 		const struct stall_sleep *sleep = stall_account__sleep(account, kind);
 
 		sum_ns = sleep->others_ns;
-		for (const struct stall_waker *w = sleep->wakers; w < sleep->wakers + sleep->nr_wakers; w++) {
+		for (const struct stall_waker *w = sleep->wakers;
+		     w < sleep->wakers + sleep->nr_wakers; w++) {
 			sum_ns += w->slept_ns;
 			CHECK(!w->account || !check_account(w->account, w->slept_ns));
 		}

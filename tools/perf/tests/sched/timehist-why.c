@@ -135,11 +135,14 @@ CASE(one_screen)
 	strbuf_addstr(&script, "task 50 50 a; task 51 51 b; task 52 52 c; 0.5 1 switch R 50;");
 	strbuf_addstr(&script, "20 1 switch S 51; 30 1 switch S 52;");
 	for (int tid = 10; tid < 20; tid++) {
-		strbuf_addf(&script, "task %d 10 a-long-name; 1 0 switch D %d; 1 0 switch D 0;", tid, tid);
+		strbuf_addf(&script, "task %d 10 a-long-name; 1 0 switch D %d; 1 0 switch D 0;",
+			    tid, tid);
 		for (int ms = 15; ms <= 35; ms += 10)
-			strbuf_addf(&script, "%d 1 wake %d; %d 0 switch R %d; %d 0 switch D 0;", ms, tid,
+			strbuf_addf(&script, "%d 1 wake %d; %d 0 switch R %d; %d 0 switch D 0;",
+				    ms, tid,
 				    ms, tid, ms);
-		strbuf_addf(&script, "%d 0 wake %d; %d 0 switch S %d;", 120 - tid, tid, 120 - tid, tid);
+		strbuf_addf(&script, "%d 0 wake %d; %d 0 switch S %d;", 120 - tid, tid, 120 - tid,
+			    tid);
 	}
 	text = explain(script.buf, &(struct question){});
 	strbuf_release(&script);
@@ -183,7 +186,8 @@ static int burst(bool shells, const char *want)
 		strbuf_addf(&script, "task %d %d cc 120 /ci; %f 1 fork %d;", job, job, ms,
 			    shells ? shell : job);
 		if (shells)
-			strbuf_addf(&script, "task %d %d sh 120 /ci; %f 1 switch R %d; %f 1 fork %d;",
+			strbuf_addf(&script,
+				    "task %d %d sh 120 /ci; %f 1 switch R %d; %f 1 fork %d;",
 				    shell, shell, ms, shell, ms, job);
 		strbuf_addf(&script, "%f 1 switch %s %d; %f 1 switch Z %d;", ms, shells ? "Z" : "R",
 			    job, ms + 0.16, i < 199 ? 30 : 10);
@@ -251,7 +255,8 @@ CASE(overload)
 
 	strbuf_addstr(&script, SERVICE "4 1 irq 10; 44 1 switch S 10; 45 1 switch S 0;");
 	for (int i = 0; i < 10; i++)
-		strbuf_addf(&script, "task %d %d %s; %d 1 switch S %d;", 30 + i, i < 4 ? 30 : 30 + i,
+		strbuf_addf(&script, "task %d %d %s; %d 1 switch S %d;", 30 + i,
+			    i < 4 ? 30 : 30 + i,
 			    i < 4 ? "java" : "spin", 4 + 4 * i, 30 + i);
 	return built_says(&script,
 		"...     40%    16.0 ms  4 threads of java[30], such as java[30]\n"
@@ -284,7 +289,8 @@ CASE(lost)
 CASE(unseen_waker)
 {
 	return answers("task 10 10 service; task 30 30 late; 2 0 switch R 10; 3 0 switch D 0;"
-		"42 1 switch R 30; 43 1 wake 10; 43 0 switch R 10; 44 0 switch S 0", (struct question){},
+		"42 1 switch R 30; 43 1 wake 10; 43 0 switch R 10; 44 0 switch S 0",
+		(struct question){},
 		"...  It was blocked for 40.0 ms until woken by late[30].\n"
 		"    late[30] itself was out of sight for 39.0 ms (not seen yet in the\n"
 		"      recording): the cause is unknown.\n");
@@ -313,7 +319,8 @@ CASE(stuck_before)
 		       "...UTC. It ends before 12:00:00.500.\n") ?:
 	       answers(script, (struct question){ .focus_tid = 30, .focus_us = 100000 },
 		       "hung[30] was out of sight for 100.0 ms") ?:
-	       answers(HOG "43.8 1 switch S 0", (struct question){ .focus_tid = 99, .focus_us = 9000 },
+	       answers(HOG "43.8 1 switch S 0",
+		       (struct question){ .focus_tid = 99, .focus_us = 9000 },
 		       "The wait of thread 99 is not in the recording, so its cause is unknown.") ?:
 	       says(script, "...UTC.\n");
 }
@@ -325,7 +332,8 @@ CASE(ordinary_sleep)
 {
 	return says(IDLER, "No stall") ?:
 	       /* Its child was held up, but to wait for an exit is a choice. */
-	       says(SERVICE "task 30 30 child; 2 0 switch R 30; 2.2 0 switch R 20; 42 0 switch S 30;"
+	       says(SERVICE
+		    "task 30 30 child; 2 0 switch R 30; 2.2 0 switch R 20; 42 0 switch S 30;"
 		    "42.1 0 exit; 42.2 0 wake 10; 42.3 1 switch R 10", "child[30] stalled") ?:
 	       answers(IDLER, (struct question){ .focus_tid = 10, .focus_us = 400000 },
 		"service[10] waited for 898.1 ms, from 12:00:00.002 to 12:00:00.900:\n");
@@ -338,20 +346,22 @@ CASE(busy_waker)
 	strbuf_addstr(&script, SERVICE "task 11 10 gc; 43 0 irq 11; 43 0 switch R 11;"
 		      "142.1 0 wake 10; 142.1 1 switch R 10;");
 	for (int ms = 4; ms <= 42; ms += 2)
-		strbuf_addf(&script, "%d 1 irq 10; %d 1 switch R 10; %d.1 1 switch S 0;", ms, ms, ms);
+		strbuf_addf(&script, "%d 1 irq 10; %d 1 switch R 10; %d.1 1 switch S 0;", ms, ms,
+			    ms);
 	return built_says(&script,
 		"...  It slept for 100.0 ms until woken by gc[11/10].\n"
 		"    gc[11/10] itself was running for 99.1 ms.\n");
 }
 
 #define THREE	HOG "43.8 1 switch S 0; task 30 30 kworker 120 / 2; task 40 40 cron;" \
-		"1 0 switch R 30; 2 0 switch D 0; 102 0 irq 30; 102 0 switch R 30; 103 0 switch I 0;" \
-		"3000 0 switch R 40; 3001 0 switch D 0; 3031 0 irq 40; 3031 0 switch R 40;" \
-		"3032 0 switch S 0"
+	"1 0 switch R 30; 2 0 switch D 0; 102 0 irq 30; 102 0 switch R 30; 103 0 switch I 0;" \
+	"3000 0 switch R 40; 3001 0 switch D 0; 3031 0 irq 40; 3031 0 switch R 40;" \
+	"3032 0 switch S 0"
 
 CASE(ranking)
 {
-	return says(HOG "43.8 1 switch S 0; task 30 30 cc; 1 2 switch R 30; 2 2 switch R 0; 52 2 switch R 30",
+	return says(HOG
+		    "43.8 1 switch S 0; task 30 30 cc; 1 2 switch R 30; 2 2 switch R 0; 52 2 switch R 30",
 		    "service[10] stalled") ?:
 	       /* The far end of a new pipeline waits for its input. */
 	       says(HOG "43.8 1 switch S 0; task 30 30 cat 125; task 40 40 awk; 1 2 switch R 30;"
@@ -372,7 +382,8 @@ CASE(fellow_victims)
 		      "43 1 switch R 20; 43 1 irq 30; 44 1 irq 10; 83 1 switch Z 10;"
 		      "83.1 1 switch S 30; 83.2 1 switch S 0;");
 	for (int ms = 4; ms <= 42; ms += 2)
-		strbuf_addf(&script, "%d 1 irq 10; %d 1 switch R 10; %d.1 1 switch S 0;", ms, ms, ms);
+		strbuf_addf(&script, "%d 1 irq 10; %d 1 switch R 10; %d.1 1 switch S 0;", ms, ms,
+			    ms);
 	return built_says(&script, "service[10] stalled for 39.0 ms");
 }
 
@@ -384,11 +395,13 @@ CASE(choosing)
 	       answers(THREE, (struct question){ .options.at = "12:00:03" }, "cron[40] stalled") ?:
 	       answers(THREE, (struct question){ .options.at = "102,104" }, "cron[40] stalled") ?:
 	       answers(THREE, (struct question){ .options.at = "101.5" }, "No stall") ?:
-	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000 }, "cron[40] st") ?:
+	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000 },
+		       "cron[40] st") ?:
 	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000,
 						 .options.tid = "10" }, "service[10] stalled") ?:
 	       answers(THREE, (struct question){ .focus_tid = 40, .focus_us = 3010000,
-						 .options.at = "100,101" }, "service[10] stalled") ?:
+						 .options.at = "100,101" },
+		       "service[10] stalled") ?:
 	       answers(THREE, (struct question){ .options.at = "200", .err = -ERANGE }, "") ?:
 	       answers(THREE, (struct question){ .options.tid = "99", .err = -ESRCH }, "");
 }
@@ -419,7 +432,8 @@ CASE(json)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		CHECK(!answers(HOG "43.8 1 switch S 0", (struct question){ .options.json = true }, parts[i]));
+		CHECK(!answers(HOG "43.8 1 switch S 0", (struct question){ .options.json = true },
+			       parts[i]));
 	return answers(SERVICE "4 1 irq 10; 4 1 switch R 10; 25 0 irq 10; 25 1 switch R 10;"
 		       "5 1 switch D 0 perf_trace_sched_switch<__traceiter_sched_switch<io_schedule<read",
 		       (struct question){ .options.json = true },

@@ -549,7 +549,8 @@ int on_hotplug(u64 *ctx)
 	struct capture_record record = { .body.type = CAPTURE_OFFLINE };
 	int step = ctx[2], err = ctx[3];
 
-	if (step == bpf_core_enum_value(enum cpuhp_state___sched, CPUHP_TEARDOWN_CPU___sched) && !err)
+	if (step == bpf_core_enum_value(enum cpuhp_state___sched, CPUHP_TEARDOWN_CPU___sched) &&
+	    !err)
 		share_as(ctx[0], &record, sizeof(record));
 	return 0;
 }

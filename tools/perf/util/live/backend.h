@@ -58,7 +58,10 @@ struct live_backend {
 	int (*add_cpu)(struct live_backend *backend, u32 cpu);
 	u64 (*remove_cpu)(struct live_backend *backend, u32 cpu);
 
-	/* Optional. In a PID namespace, takes a TASK or MAP in our ids, to deliver in the host's. */
+	/*
+	 * Optional. In a PID namespace, takes a TASK or MAP in our ids, to
+	 * deliver in the host's.
+	 */
 	int (*add_local_fact)(struct live_backend *backend, const struct sched_event *fact);
 
 	int (*enable)(struct live_backend *backend);

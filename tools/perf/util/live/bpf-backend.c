@@ -111,7 +111,8 @@ static int bpf_backend__add_cpu(struct live_backend *backend, u32 cpu)
 
 		if (err)
 			return live_host__fail(bpf->all.host, err, "no ring of %s for it: %s",
-					       units__size(backend->ring_bytes).text, strerror(-err));
+					       units__size(backend->ring_bytes).text,
+					       strerror(-err));
 		home = CAPTURE_LATE_RING;
 	}
 	bpf_stream__init(&bpf->streams[cpu], &bpf->all, cpu, ring, slots);

@@ -70,7 +70,8 @@ static s64 percpu_offset(const struct btf *btf, const char *name)
 	for (u32 i = 0; section && i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *variable = &btf_var_secinfos(section)[i];
 
-		if (!strcmp(btf__name_by_offset(btf, btf__type_by_id(btf, variable->type)->name_off),
+		if (!strcmp(btf__name_by_offset(btf,
+						btf__type_by_id(btf, variable->type)->name_off),
 			    name))
 			return variable->offset;
 	}
@@ -115,7 +116,8 @@ static int fit_kernel(struct live_host *host, struct sched_capture_bpf *skel)
 
 	if (!btf)
 		return live_host__fail(host, -EOPNOTSUPP,
-				       "BPF needs the kernel's type information, and " KERNEL_BTF ": %s\n"
+				       "BPF needs the kernel's type information, and " KERNEL_BTF
+				       ": %s\n"
 				       "Boot a kernel built with CONFIG_DEBUG_INFO_BTF, or use --capture perf.",
 				       strerror(errno));
 	if (!switch_has_state(btf))
@@ -163,7 +165,8 @@ static int refused(struct live_host *host, int err, const char *step)
 				       step);
 	return live_host__fail(host, err,
 			       "the kernel would not %s the BPF programs: %s\n"
-			       "`perf --debug verbose=1 ...` shows what it said. " OR_USE_RINGS, step, strerror(-err));
+			       "`perf --debug verbose=1 ...` shows what it said. " OR_USE_RINGS,
+			       step, strerror(-err));
 }
 
 /* Takes microseconds, where finding out by a real load would take a tenth of a second. */

@@ -210,7 +210,8 @@ static int bpf_stream__queue_facts(struct bpf_stream *stream, const struct captu
 {
 	struct queued_facts *queued;
 	void *copy;
-	int err = bpf_stream__queue(stream, stream->all->host->queue, record, sizeof(*queued), &copy);
+	int err = bpf_stream__queue(stream, stream->all->host->queue, record, sizeof(*queued),
+				    &copy);
 
 	if (err)
 		return err;

@@ -53,7 +53,8 @@ static u64 ring_bytes(const char *line)
 {
 	unsigned long long start, end;
 
-	if (!strstr(line, " anon_inode:[perf_event]") || sscanf(line, "%llx-%llx", &start, &end) != 2)
+	if (!strstr(line, " anon_inode:[perf_event]") ||
+	    sscanf(line, "%llx-%llx", &start, &end) != 2)
 		return 0;
 	return end - start;
 }
@@ -164,7 +165,8 @@ static int live_budget__refuse(const struct live_budget *budget, const struct li
 			       units__size(budget->allowance_bytes).text,
 			       units__size(budget->others_bytes).text,
 			       units__size(budget->memlock_bytes).text);
-		n += scnprintf(why + n, size - n, "\nRaise ulimit -l to %llu, or grant CAP_IPC_LOCK.",
+		n += scnprintf(why + n, size - n,
+			       "\nRaise ulimit -l to %llu, or grant CAP_IPC_LOCK.",
 			       (unsigned long long)(budget->memlock_bytes + need - room) / 1024);
 	}
 	while (fit >= least_pages && live_ring_plan__bytes(plan, fit) > room)
@@ -195,7 +197,8 @@ int live_budget__plan(const struct live_budget *budget, struct live_ring_plan *p
 						      live_ring_plan__bytes(plan, least_pages));
 
 		plan->pages = max(plan->pages, least_pages);
-		while (plan->pages > least_pages && live_ring_plan__bytes(plan, plan->pages) > share)
+		while (plan->pages > least_pages &&
+		       live_ring_plan__bytes(plan, plan->pages) > share)
 			plan->pages /= 2;
 	}
 	if (live_ring_plan__bytes(plan, plan->pages) > live_budget__room(budget))

@@ -118,7 +118,8 @@ static int live_cgroups__walk(struct live_cgroups *cgroups, struct sched_sink *t
 	if (!tree)
 		return 0;
 	while (!err && (entry = fts_read(tree))) {
-		const char *path = entry->fts_level ? entry->fts_path + strlen(cgroups->mount) : "/";
+		const char *path = entry->fts_level ? entry->fts_path + strlen(cgroups->mount) :
+			"/";
 		struct stat st;
 
 		if (entry->fts_info != FTS_D || stat(entry->fts_path, &st))
@@ -208,7 +209,8 @@ int live_cgroups__see(struct live_cgroups *cgroups, const struct sched_event *ev
 			live_cgroups__learn(cgroups, event->cgroup, event->cgroup_path);
 	err = event->cgroup ? live_cgroups__place(cgroups, tid, event->cgroup, sink) : 0;
 	if (cgroups->watched && event->type == SCHED_EVENT__FORK)
-		tid_set__put(cgroups->members, event->task.tid, tid_set__has(cgroups->members, tid));
+		tid_set__put(cgroups->members, event->task.tid,
+			     tid_set__has(cgroups->members, tid));
 	return err;
 }
 
@@ -226,7 +228,8 @@ static int live_cgroups__watch(struct live_cgroups *cgroups, const char *name)
 		pr_err("Cannot watch the cgroup '%s': no cgroup file system is mounted.\n", name);
 		return -ENOENT;
 	}
-	scnprintf(path, sizeof(path), "%s/%s", is_within(name, cgroups->mount) ? "" : cgroups->mount,
+	scnprintf(path, sizeof(path), "%s/%s",
+		  is_within(name, cgroups->mount) ? "" : cgroups->mount,
 		  name);
 	if (!*name || !realpath(path, real) || !is_within(real, cgroups->mount) ||
 	    stat(real, &st) || !S_ISDIR(st.st_mode)) {

@@ -160,7 +160,8 @@ static void follower__tell_losses(struct follower *follower, int err)
 	pr_debug("%" PRIu64 " events, %" PRIu64 " lost, %" PRIu64 " late\n",
 		 stats.events, stats.lost, stats.late);
 	if (stats.lost)
-		pr_warning("Lost %" PRIu64 " events, as a ring of %s was full. A larger -m may help.\n",
+		pr_warning("Lost %" PRIu64
+			   " events, as a ring of %s was full. A larger -m may help.\n",
 			   stats.lost, units__size(stats.ring_bytes).text);
 	if (stats.late)
 		pr_warning("%" PRIu64 " events came late, and have a later time than their own.\n",

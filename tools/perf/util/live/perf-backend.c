@@ -92,7 +92,8 @@ static int deliver_in_namespace(struct live_stream *stream, const void *record, 
 	return deliver(stream, record, time_ns);
 }
 
-static int perf_backend__add_local_fact(struct live_backend *backend, const struct sched_event *fact)
+static int perf_backend__add_local_fact(struct live_backend *backend,
+					const struct sched_event *fact)
 {
 	struct perf_backend *perf = to_perf(backend);
 
@@ -268,7 +269,8 @@ static int attach_thread(pid_t tid, void *arg)
 			return 0;
 		return live_host__fail(perf->host, err,
 			"no permission to trace process %d\n"
-			"It is another user's, or not dumpable. Run as root, or with CAP_PERFMON.", tid);
+			"It is another user's, or not dumpable. Run as root, or with CAP_PERFMON.",
+				       tid);
 	}
 	return err && err != -ESRCH ? perf_events__explain(perf->host, err, "every thread") : 0;
 }
@@ -330,7 +332,8 @@ static int perf_backend__init(struct perf_backend *perf)
 
 	if (perf->tree_only) {
 		records.deliver = deliver_of_tree;
-		perf->backend.blind_to = "other tasks, wakeups, stacks, crashes, or why a task sleeps";
+		perf->backend.blind_to =
+			"other tasks, wakeups, stacks, crashes, or why a task sleeps";
 		err = perf_events__add_switch_records(perf->evlist, host);
 	} else {
 		if (live_scope__in_namespace(host->scope))

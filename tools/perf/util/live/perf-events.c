@@ -104,7 +104,8 @@ static int explain_format(struct live_host *host, int err, const char *system, c
 }
 
 static int add_tracepoint(struct evlist *evlist, struct live_host *host,
-			  const struct perf_event_attr *common, const char *system, const char *name)
+			  const struct perf_event_attr *common, const char *system,
+			  const char *name)
 {
 	struct evsel *evsel = evsel__newtp(system, name);
 	u64 id;
@@ -206,7 +207,10 @@ u32 perf_events__record_bytes(struct evlist *evlist)
 {
 	if (!evlist__first(evlist)->core.attr.mmap2)
 		return SAMPLE_BYTES;
-	/* A mapping's record, which is larger than the deepest stack unless the sysctl is raised. */
+	/*
+	 * A mapping's record, which is larger than the deepest stack unless the
+	 * sysctl is raised.
+	 */
 	return SAMPLE_BYTES + max(PATH_MAX, (sysctl__max_stack() + 8) * (int)sizeof(u64));
 }
 

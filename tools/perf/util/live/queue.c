@@ -34,7 +34,8 @@ void live_queue__exit(struct live_queue *queue)
 int live_queue__add_event(struct live_queue *queue, const struct sched_event *event)
 {
 	void *copy;
-	int err = live_queue__reserve(queue, &queue->decoded, event->time_ns, sizeof(*event), &copy);
+	int err = live_queue__reserve(queue, &queue->decoded, event->time_ns, sizeof(*event),
+				      &copy);
 
 	if (!err)
 		memcpy(copy, event, sizeof(*event));

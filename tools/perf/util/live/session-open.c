@@ -19,7 +19,8 @@
 static const struct sched_stack *live_source__stack(struct sched_source *source,
 						    const struct sched_event *event, u32 max_frames)
 {
-	struct sched_stacks *stacks = container_of(source, struct live_session, source)->inlet.stacks;
+	struct sched_stacks *stacks =
+		container_of(source, struct live_session, source)->inlet.stacks;
 
 	return stacks ? sched_stacks__resolve(stacks, event, max_frames) : NULL;
 }

@@ -29,7 +29,10 @@ struct live_session {
 	bool			started;
 	bool			ended;
 	u64			cpus_checked_ns;
-	/* When the tree may next be read from /proc, and how much had been lost when it last was. */
+	/*
+	 * When the tree may next be read from /proc, and how much had been lost
+	 * when it last was.
+	 */
 	u64			next_scan_ns;
 	u64			scanned_lost;
 	struct utsname		uts;

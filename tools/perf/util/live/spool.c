@@ -133,7 +133,8 @@ static size_t live_spool__next_step(struct live_spool *spool, size_t done)
 	}
 	size = spool->leaving.used - spool->left;
 	mutex_unlock(&spool->lock);
-	return size > WRITE_STEP ? whole_lines(spool->leaving.data + spool->left, WRITE_STEP) : size;
+	return size > WRITE_STEP ? whole_lines(spool->leaving.data + spool->left, WRITE_STEP) :
+	       size;
 }
 
 static void *live_spool__write_all(void *arg)

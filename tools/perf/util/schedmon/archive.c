@@ -78,7 +78,8 @@ int archive__resolve_path(const char *dir, char path[PATH_MAX])
 		base = getcwd(cwd, sizeof(cwd));
 	}
 
-	if (base && *dir && snprintf(path, PATH_MAX, "%s%s%s", base, *base ? "/" : "", dir) < PATH_MAX)
+	if (base && *dir &&
+	    snprintf(path, PATH_MAX, "%s%s%s", base, *base ? "/" : "", dir) < PATH_MAX)
 		return 0;
 	pr_err("--dir: '%s' cannot be made an absolute path\n", dir);
 	return -EINVAL;
@@ -262,7 +263,8 @@ static void archive__sweep(const struct archive *archive, const char *instance)
 
 	for (int i = 0; i < nr; i++) {
 		const char *name = names[i]->d_name, *whose = strchr(name, '@');
-		int fd = whose && !strcmp(whose + 1, instance) ? archive__open_own(archive, name) : -1;
+		int fd = whose && !strcmp(whose + 1, instance) ? archive__open_own(archive, name) :
+			-1;
 		pid_t writer = strtol(name + strlen(DRAFT_PREFIX), NULL, 10);
 
 		if (fd < 0)
@@ -300,8 +302,10 @@ static int archive__make_room(struct archive *archive, const char *instance,
 		pr_err("An incident of %s is more than --max-disk allows, %s\n",
 		       units__size(new_bytes).text, units__size(retention->max_bytes).text);
 	if (nr == -ENOSPC)
-		pr_err("No room for an incident in %s: %s is free, and --min-free is %s\n", archive->path,
-		       units__size(state.free_bytes).text, units__size(retention->min_free_bytes).text);
+		pr_err("No room for an incident in %s: %s is free, and --min-free is %s\n",
+		       archive->path,
+		       units__size(state.free_bytes).text,
+		       units__size(retention->min_free_bytes).text);
 	for (int i = 0; i < nr; i++)
 		archive__delete(archive, archive_info__get(&archive->entries[i].info, "id"));
 	return min(nr, 0);

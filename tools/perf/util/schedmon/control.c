@@ -151,7 +151,8 @@ static int control__ask_as_group(const char *name, const char *const *words)
 
 	snprintf(socket_name, sizeof(socket_name), "%s" CONTROL_GROUP_SUFFIX, name);
 	/* Anyone could have made the default directory in root's name. */
-	if (fstat(dir_fd, &st) || st.st_uid == geteuid() || (st.st_uid && !getenv("PERF_SCHEDMON_DIR")) ||
+	if (fstat(dir_fd, &st) || st.st_uid == geteuid() ||
+	    (st.st_uid && !getenv("PERF_SCHEDMON_DIR")) ||
 	    faccessat(dir_fd, socket_name, F_OK, 0))
 		err = -ENOENT;
 	else

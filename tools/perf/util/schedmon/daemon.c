@@ -122,7 +122,8 @@ static int daemon__request(void *ctx, const struct control_request *request, boo
 	if (!strcmp(verb, "sync"))
 		return daemon__sync(daemon);
 	if (!strcmp(verb, "event"))
-		return persistent__request(daemon->recorder.persistent, request->argc, request->argv);
+		return persistent__request(daemon->recorder.persistent, request->argc,
+					   request->argv);
 	if (!strcmp(verb, "stop")) {
 		daemon->stopping = true;
 		return 0;
@@ -324,7 +325,8 @@ static int daemon__start(struct daemon *daemon)
 	err = control_server__new(&settings->instance, settings->group, daemon__request, daemon,
 				  &daemon->server) ?:
 	      recorder__open(recorder, settings) ?: daemon__catch_signals(daemon);
-	if (!err && (settings->dir || *daemon->health.conditions || settings->group != CONTROL_NO_GROUP))
+	if (!err &&
+	    (settings->dir || *daemon->health.conditions || settings->group != CONTROL_NO_GROUP))
 		err = archive__create(settings->dir_path);
 	if (err)
 		return err;

@@ -29,7 +29,8 @@ void decoder__start_chunk(struct decoder *decoder, u64 time_ns)
 
 static int cover_cpu(struct decoder *decoder, u32 cpu_nr)
 {
-	struct sched_event event = decoder__blank_event(SCHED_EVENT__CPU_ON, decoder->start_ns, cpu_nr);
+	struct sched_event event = decoder__blank_event(SCHED_EVENT__CPU_ON, decoder->start_ns,
+							cpu_nr);
 	const struct codec_cpu *cpu = &decoder->model.cpus[cpu_nr];
 	int err;
 
@@ -140,7 +141,8 @@ static __always_inline u64 get_time(struct decoder *decoder, const u16 **column)
 	u64 delta = *(*column)++;
 
 	if (unlikely(delta >= CODEC_TIME_WIDE))
-		delta = (u64)varint_reader__signed(&decoder->segment.streams[SEGMENT_STREAM__WIDE]) << 8 |
+		delta = (u64)varint_reader__signed(
+			&decoder->segment.streams[SEGMENT_STREAM__WIDE]) << 8 |
 			(delta & 0xff);
 	decoder->model.time_ns += delta;
 	return decoder->model.time_ns;

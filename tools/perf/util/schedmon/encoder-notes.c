@@ -168,7 +168,8 @@ static void note_family(struct encoder *encoder, struct sched_task *task, u32 cp
 	known->stated_version = task->version;
 
 	for (size_t i = 0; i < ARRAY_SIZE(relatives); i++) {
-		struct sched_task *other = sched_tasks__relative(&encoder->tasks, task, relatives[i]);
+		struct sched_task *other = sched_tasks__relative(&encoder->tasks, task,
+								 relatives[i]);
 
 		/* Once a tid has a newer life, a reader would take the facts for that one's. */
 		if (other && !other->newer && other != task && (*budget)-- > 0 &&
@@ -321,7 +322,8 @@ void encoder__note_stack(struct encoder *encoder, const struct sched_event *even
 	long number = 0;
 
 	if (event->callchain) {
-		struct space *space = curr && curr->tgid > 0 ? space__of(&encoder->tasks, curr) : NULL;
+		struct space *space = curr && curr->tgid > 0 ? space__of(&encoder->tasks, curr) :
+			NULL;
 		struct stack_key key = { space__version(space), event->callchain };
 
 		if (!hashmap__find(&encoder->stacks, &key, &number))

@@ -224,7 +224,10 @@ static int encode_rare(struct encoder *encoder, const struct sched_event *event)
 	/* A reader that began after the fork takes the first wakeup for another birth. */
 	if (task && is_birth)
 		encoder_task__of(task)->stated_version = 0;
-	/* One that begins after this would call a task that never leaves its CPU by its old name. */
+	/*
+	 * One that begins after this would call a task that never leaves its
+	 * CPU by its old name.
+	 */
 	if (task && !task->dead && event->type == SCHED_EVENT__RENAME)
 		encoder__note_task(encoder, task, event->cpu, false);
 	return end_event(encoder);
@@ -239,7 +242,8 @@ static void set_curr(struct encoder *encoder, u32 cpu, u32 curr)
 	encoder->nr_cpus = max(encoder->nr_cpus, cpu + 1);
 }
 
-static noinline int encode_slowly(struct encoder *encoder, const struct sched_event *event, u32 kind)
+static noinline int encode_slowly(struct encoder *encoder, const struct sched_event *event,
+				  u32 kind)
 {
 	const struct codec_cpu *cpu = &encoder->model.cpus[event->cpu];
 	struct sched_task *curr, *task;
@@ -265,7 +269,8 @@ static noinline int encode_slowly(struct encoder *encoder, const struct sched_ev
 	return end_event(encoder);
 }
 
-static __always_inline int encode(struct encoder *encoder, const struct sched_event *event, u32 kind)
+static __always_inline int encode(struct encoder *encoder, const struct sched_event *event,
+				  u32 kind)
 {
 	const struct codec_cpu *cpu = &encoder->model.cpus[event->cpu];
 	u32 curr = cpu->curr, task = *hint_of(encoder, event->task.tid, event->cpu);

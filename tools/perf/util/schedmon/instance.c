@@ -37,7 +37,8 @@ const char *schedmon__default_name(void)
 
 bool schedmon__check_name(const char *noun, const char *name)
 {
-	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+	size_t len = strspn(name,
+			    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
 
 	if (len && len <= SCHEDMON_NAME_MAX && !name[len] && !strchr(".-", name[0]))
 		return true;
@@ -96,7 +97,8 @@ static int make_dir(int parent_fd, const char *name, const char *path, mode_t mo
 		return 0;
 
 	err = -errno;
-	pr_err("Cannot create %s: %m; PERF_SCHEDMON_DIR can name another directory in memory\n", path);
+	pr_err("Cannot create %s: %m; PERF_SCHEDMON_DIR can name another directory in memory\n",
+	       path);
 	return err;
 }
 
@@ -222,7 +224,8 @@ enum schedmon_state schedmon_instance__sync(const struct schedmon_instance *inst
 		return SCHEDMON_STATE__RUNNING;
 	}
 	if (!schedmon_instance__is_locked(instance, &pid)) {
-		pr_warning("The recorder '%s' is down; its window ends when it did\n", instance->name);
+		pr_warning("The recorder '%s' is down; its window ends when it did\n",
+			   instance->name);
 		return SCHEDMON_STATE__DOWN;
 	}
 	pr_warning("The recorder '%s' (pid %d) is stalled; its window lacks the latest events\n",

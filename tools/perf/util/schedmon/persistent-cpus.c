@@ -77,18 +77,22 @@ static int explain_open_error(const struct persistent_event *event, struct evsel
 	case ENOENT:
 	case ENODEV:
 	case ENXIO:
-		return persistent_event__refuse(event, -ENOENT, "no such event on CPU %u of this machine: %s",
+		return persistent_event__refuse(event, -ENOENT,
+						"no such event on CPU %u of this machine: %s",
 						cpu, name);
 	case EOPNOTSUPP:
 	case EINVAL:
 		return persistent_event__refuse(event, -EOPNOTSUPP,
-						"the kernel cannot sample %s with these settings", name);
+						"the kernel cannot sample %s with these settings",
+						name);
 	case ENOSPC:
 	case EBUSY:
-		return persistent_event__refuse(event, err, "the hardware for %s is all in use on CPU %u",
+		return persistent_event__refuse(event, err,
+						"the hardware for %s is all in use on CPU %u",
 						name, cpu);
 	default:
-		return persistent_event__refuse(event, err, "cannot open %s on CPU %u: %s", name, cpu,
+		return persistent_event__refuse(event, err, "cannot open %s on CPU %u: %s", name,
+						cpu,
 						strerror(-err));
 	}
 }
@@ -170,7 +174,8 @@ void persistent__note_echo(struct persistent *persistent, struct persistent_even
 			  &(struct epoll_event) { .events = was_muted ? RING_EVENTS : EPOLLET });
 }
 
-static int open_one(struct persistent *persistent, struct persistent_event *event, u32 cpu, u32 index)
+static int open_one(struct persistent *persistent, struct persistent_event *event, u32 cpu,
+		    u32 index)
 {
 	int *ring_fd = &event->cpus[cpu].ring_fd;
 	struct evsel *evsel = event->evsels[index], *leader = evsel__leader(evsel);
@@ -186,7 +191,8 @@ static int open_one(struct persistent *persistent, struct persistent_event *even
 		return err;
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &fds[index].id) ||
 	    (*ring_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *ring_fd)))
-		return persistent_event__refuse(event, -errno, "%s cannot share a ring with the others: %m",
+		return persistent_event__refuse(event, -errno,
+						"%s cannot share a ring with the others: %m",
 						evsel__name(evsel));
 	if (*ring_fd >= 0)
 		return 0;
@@ -227,7 +233,8 @@ static int plan_rings(struct persistent *persistent, struct persistent_event *ev
 		plan.pages *= 2;
 	err = live_budget__plan(live_session__budget(persistent->session), &plan, why, sizeof(why));
 	if (err)
-		return persistent_event__refuse(event, err, "over the budget of pinned memory: %s", why);
+		return persistent_event__refuse(event, err, "over the budget of pinned memory: %s",
+						why);
 	event->ring_pages = plan.pages;
 	for (u32 i = 0; i < event->nr_evsels; i++)
 		live_ring__set_wakeup(&event->evsels[i]->core.attr, plan.pages);
@@ -256,7 +263,8 @@ static void enable_cpu(const struct persistent_event *event, u32 cpu, bool enabl
 
 	for (u32 i = 0; fds && i < event->nr_evsels; i++) {
 		if (fds[i].fd >= 0 && evsel__is_group_leader(event->evsels[i]))
-			ioctl(fds[i].fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+			ioctl(fds[i].fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
 	}
 }
 

@@ -64,7 +64,8 @@ int persistent__learn_tasks(struct persistent *persistent, bool maps)
 	if (persistent->tasks.buckets && (persistent->has_maps || !maps))
 		return 0;
 	if (!persistent->tasks.buckets)
-		err = sched_tasks__init(&persistent->tasks, sizeof(struct space_task), space__release);
+		err = sched_tasks__init(&persistent->tasks, sizeof(struct space_task),
+					space__release);
 	persistent->sink.event = learn_in_steps;
 	err = err ?: live_facts__deliver(&persistent->sink, NULL, maps);
 	persistent->has_maps = maps && !err;
@@ -172,7 +173,8 @@ static u32 index_of(const struct persistent_event *event, const struct persisten
 static void put_sample(struct persistent *persistent, struct persistent_event *event, u32 cpu,
 		       struct persistent_sample *sample)
 {
-	u64 limit = min_t(u64, event->store.header.ring_bytes / RECORDS_PER_BUFFER, MAX_RECORD_BYTES);
+	u64 limit = min_t(u64, event->store.header.ring_bytes / RECORDS_PER_BUFFER,
+			  MAX_RECORD_BYTES);
 	static const char nameless[SCHED_COMM_LEN];
 	struct sched_task *task = NULL;
 
@@ -272,9 +274,11 @@ static size_t collect_cpu(struct persistent *persistent, struct persistent_event
 		}
 		if (record->header.type == PERF_RECORD_LOST) {
 			state->lost_by_records += record->lost.lost;
-		} else if (record->header.type == PERF_RECORD_SAMPLE || event == persistent->tracker) {
+		} else if (record->header.type == PERF_RECORD_SAMPLE ||
+			   event == persistent->tracker) {
 			if (drained.time_ns > until_ns ||
-			    realloc_array_as_needed(persistent->drained, persistent->allocated_drained,
+			    realloc_array_as_needed(persistent->drained,
+						    persistent->allocated_drained,
 						    persistent->nr_drained, NULL))
 				break;
 			persistent->drained[persistent->nr_drained++] = drained;

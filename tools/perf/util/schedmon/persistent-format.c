@@ -85,7 +85,8 @@ static size_t parse_sample(struct persistent_record *record, const struct persis
 	return record->cpu < SCHED_CPU_LIMIT ? sample->header.size + SCHED_COMM_LEN : 0;
 }
 
-size_t persistent_record__parse(struct persistent_record *record, const struct persistent_info *info,
+size_t persistent_record__parse(struct persistent_record *record,
+				const struct persistent_info *info,
 				const void *data, size_t size)
 {
 	const struct perf_event_header *header = data;

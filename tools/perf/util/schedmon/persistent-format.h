@@ -22,7 +22,8 @@
 #define PERSISTENT_MAX_EVSELS	1024
 
 #define PERSISTENT_SAMPLE_TYPE \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_CPU)
 
 struct persistent_description {
 	struct persistent_spec	spec;
@@ -84,7 +85,8 @@ int persistent_info__parse(struct persistent_info *info, const void *description
  * Takes any bytes, aligned to 8. Returns the size of the entry that they begin
  * with, or 0 if it is malformed. @record is all zeroes for a mapping.
  */
-size_t persistent_record__parse(struct persistent_record *record, const struct persistent_info *info,
+size_t persistent_record__parse(struct persistent_record *record,
+				const struct persistent_info *info,
 				const void *data, size_t size);
 
 #endif /* __PERF_SCHEDMON_PERSISTENT_FORMAT_H */

@@ -50,7 +50,8 @@ static void tell_what_is_missing(struct output *output, u64 lost)
 	u64 missed = persistent_reader__missed(output->reader);
 
 	if (missed > output->missed)
-		pr_warning("Missed %" PRIu64 " samples, which were overwritten or damaged before they were read.\n",
+		pr_warning("Missed %" PRIu64
+			   " samples, which were overwritten or damaged before they were read.\n",
 			   missed - output->missed);
 	if (lost)
 		pr_warning("The kernel dropped %" PRIu64 " samples.\n", lost);

@@ -46,13 +46,15 @@ static ssize_t escaper__write(void *cookie, const char *buf, size_t size)
 			return 0;
 		start = i + 1;
 	}
-	return strbuf_add(&escaper->text, buf + start, size - start) || fflush(escaper->out) ? 0 : size;
+	return strbuf_add(&escaper->text, buf + start, size - start) ||
+	       fflush(escaper->out) ? 0 : size;
 }
 
 static int run_script(int (*script)(int argc, const char **argv), bool follow)
 {
 	static struct escaper escaper = { .text = STRBUF_INIT, .escaped = STRBUF_INIT };
-	FILE *escaping = fopencookie(&escaper, "w", (cookie_io_functions_t) { .write = escaper__write });
+	FILE *escaping = fopencookie(&escaper, "w",
+				     (cookie_io_functions_t) { .write = escaper__write });
 	int err;
 
 	if (!escaping) {

@@ -135,7 +135,8 @@ static long index_record(struct persistent_reader *reader, const struct store_co
 			break;
 		at += size;
 		if (!record.sample && !record.lost) {
-			if (realloc_array_as_needed(reader->maps, reader->allocated_maps, nr_maps, NULL))
+			if (realloc_array_as_needed(reader->maps, reader->allocated_maps, nr_maps,
+						    NULL))
 				return -ENOMEM;
 			nr_maps++;
 			continue;

@@ -58,8 +58,10 @@ static int parse_spec(struct persistent_event *event)
 	if (!err && !event->evlist->core.nr_entries)
 		return persistent_event__refuse(event, -ENOENT, "no such event; see 'perf list'");
 	if (!err && event->evlist->core.nr_entries > PERSISTENT_MAX_EVSELS)
-		return persistent_event__refuse(event, -E2BIG, "it stands for %d events, and the limit is %d",
-						event->evlist->core.nr_entries, PERSISTENT_MAX_EVSELS);
+		return persistent_event__refuse(event, -E2BIG,
+						"it stands for %d events, and the limit is %d",
+						event->evlist->core.nr_entries,
+						PERSISTENT_MAX_EVSELS);
 	return err;
 }
 
@@ -147,7 +149,8 @@ u32 persistent_event__record_bytes(const struct persistent_event *event)
 	u32 size = *event->spec.event ? USUAL_SAMPLE_BYTES : sizeof(struct perf_record_mmap2) + 8;
 
 	for (u32 i = 0; i < event->nr_evsels; i++)
-		size = max(size, USUAL_SAMPLE_BYTES + event->evsels[i]->core.attr.sample_stack_user);
+		size = max(size,
+			   USUAL_SAMPLE_BYTES + event->evsels[i]->core.attr.sample_stack_user);
 	return size;
 }
 
@@ -205,9 +208,11 @@ int persistent_event__describe(const struct persistent_event *event,
 		put_text(description, tracepoint ? tracepoint->system : "");
 		err = tracepoint ? put_format(description, tracepoint) : 0;
 		if (err)
-			return persistent_event__refuse(event, err, "cannot read the format of %s: %s",
+			return persistent_event__refuse(event, err,
+							"cannot read the format of %s: %s",
 							evsel__name(evsel), strerror(-err));
 		put_text(description, "");
 	}
-	return description->failed ? persistent_event__refuse(event, -ENOMEM, "not enough memory") : 0;
+	return description->failed ? persistent_event__refuse(event, -ENOMEM, "not enough memory") :
+	       0;
 }

@@ -114,14 +114,16 @@ static int check_size(const struct persistent *persistent, const struct persiste
 		return persistent_event__refuse(event, -ERANGE, "--size must be at least %s",
 						units__size(least).text);
 	if (event->spec.cpu_bytes > MAX_CPU_BYTES)
-		return persistent_event__refuse(event, -EDQUOT, "--size is over the budget of %s for each CPU",
+		return persistent_event__refuse(event, -EDQUOT,
+						"--size is over the budget of %s for each CPU",
 						units__size(MAX_CPU_BYTES).text);
 	list_for_each_entry(other, &persistent->events, node) {
 		used += other->store.header.ring_bytes;
 		nr_events++;
 	}
 	if (nr_events >= MAX_EVENTS)
-		return persistent_event__refuse(event, -EDQUOT, "over the budget of %d events; delete one",
+		return persistent_event__refuse(event, -EDQUOT,
+						"over the budget of %d events; delete one",
 						MAX_EVENTS);
 	*size_bytes = event->spec.cpu_bytes * nr_online;
 	if (used + *size_bytes <= total)
@@ -141,7 +143,8 @@ static bool take_back(struct persistent *persistent, struct persistent_event *ev
 	void *stored = NULL;
 	bool same;
 
-	same = !store__open(store, persistent->dir_fd, persistent__file(event->spec.name).name, true) &&
+	same = !store__open(store, persistent->dir_fd, persistent__file(event->spec.name).name,
+			    true) &&
 	       store->header.description_bytes == description->size &&
 	       !store__read_description(store, &stored) &&
 	       !memcmp(stored, description->data, description->size);
@@ -196,7 +199,8 @@ static int start_event(struct persistent *persistent, struct persistent_event *e
 	return err;
 }
 
-static int add_event(struct persistent *persistent, const struct persistent_spec *spec, bool restore)
+static int add_event(struct persistent *persistent, const struct persistent_spec *spec,
+		     bool restore)
 {
 	struct persistent_event *event = persistent_event__new(spec);
 	int err;
@@ -276,7 +280,8 @@ static int serve(struct persistent *persistent, int argc, const char *const *arg
 	}
 	if (strlcpy(spec.event, argv[3], sizeof(spec.event)) >= sizeof(spec.event) ||
 	    strlcpy(spec.filter, argv[5], sizeof(spec.filter)) >= sizeof(spec.filter)) {
-		pr_err("An event or a filter may be at most %d bytes long.\n", PERSISTENT_TEXT_LEN - 1);
+		pr_err("An event or a filter may be at most %d bytes long.\n",
+		       PERSISTENT_TEXT_LEN - 1);
 		return -E2BIG;
 	}
 	return persistent__add(persistent, &spec);

@@ -79,7 +79,8 @@ static int recorder__arm(struct recorder *recorder, const struct schedmon_settin
 
 	recorder->armed = true;
 	recorder->both = (struct sched_sink) { .begin = both__begin, .event = both__event };
-	return triggers__init(&recorder->triggers, &settings->conditions, &scope, &recorder->gate) ?:
+	return triggers__init(&recorder->triggers, &settings->conditions, &scope,
+			      &recorder->gate) ?:
 	       recorder__check_sight(recorder, &settings->conditions);
 }
 

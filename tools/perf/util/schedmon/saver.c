@@ -144,7 +144,10 @@ void saver__start(struct saver *saver, const struct incident *incident)
 {
 	pid_t pid;
 
-	/* Not posix_spawn(): it waits for the child, which a real-time hog may keep from running. */
+	/*
+	 * Not posix_spawn(): it waits for the child, which a real-time hog may
+	 * keep from running.
+	 */
 	fflush(NULL);
 	pid = fork();
 	if (!pid)

@@ -196,9 +196,11 @@ int segment_reader__unpack(struct segment_reader *reader, const void *packed, si
 	if (!plain || !reader->zstd)
 		return -ENOMEM;
 	if (in.failed ||
-	    ZSTD_decompressDCtx(reader->zstd, plain, plain_size, in.at, in.end - in.at) != plain_size)
+	    ZSTD_decompressDCtx(reader->zstd, plain, plain_size, in.at,
+				in.end - in.at) != plain_size)
 		return -EBADMSG;
-	return unpack_parts(reader, &(struct varint_reader) { .at = plain, .end = plain + plain_size });
+	return unpack_parts(reader,
+			    &(struct varint_reader) { .at = plain, .end = plain + plain_size });
 }
 
 void segment_reader__exit(struct segment_reader *reader)

@@ -101,7 +101,8 @@ static int control_server__open(struct control_server *server,
 		err = control_server__listen(server, DOOR_OWNER, dir_fd, CONTROL_SOCKET,
 					     CONTROL_NO_GROUP);
 	if (err) {
-		pr_err("Cannot make the control socket in %s: %s\n", instance->path, strerror(-err));
+		pr_err("Cannot make the control socket in %s: %s\n", instance->path,
+		       strerror(-err));
 		return err;
 	}
 	if (group == CONTROL_NO_GROUP)
@@ -110,7 +111,8 @@ static int control_server__open(struct control_server *server,
 	err = control_server__listen(server, DOOR_GROUP, dir_fd, group_socket, group);
 	if (err)
 		pr_err("--group: cannot make a socket for group %u: %s%s\n", group, strerror(-err),
-		       err == -EPERM ? "; the recorder must be in that group, or have CAP_CHOWN" : "");
+		       err == -EPERM ? "; the recorder must be in that group, or have CAP_CHOWN" :
+		       "");
 	return err;
 }
 

@@ -22,7 +22,8 @@ void service__init(struct service *service)
 	const char *address = getenv("NOTIFY_SOCKET"), *watchdog = getenv("WATCHDOG_USEC");
 	size_t len = address ? strlen(address) : 0;
 
-	*service = (struct service) { .starter_fd = -1, .log_fd = -1, .manager.sun_family = AF_UNIX };
+	*service = (struct service) { .starter_fd = -1, .log_fd = -1,
+				      .manager.sun_family = AF_UNIX };
 	if (len && len < sizeof(service->manager.sun_path)) {
 		memcpy(service->manager.sun_path, address, len);
 		if (*address == '@')

@@ -43,7 +43,8 @@ static int number_option(const struct option *opt, const char *text, int unset)
 {
 	if (!parse_number(unset ? "0" : text, opt->defval, opt->value))
 		return 0;
-	pr_err("--%s: '%s' is not a number from 0 to %ld\n", opt->long_name, text, (long)opt->defval);
+	pr_err("--%s: '%s' is not a number from 0 to %ld\n", opt->long_name, text,
+	       (long)opt->defval);
 	return -1;
 }
 
@@ -164,7 +165,8 @@ static int schedmon_settings__parse(struct schedmon_settings *s, int argc, const
 		OPT_TIME_NS(0, "after", &s->policy.after_ns,
 			    "history to save from after a trigger (default: 1s)"),
 		OPT_CALLBACK(0, "rate-limit", &s->policy.rate, "n/time",
-			     "most incidents of each kind, or 'none' (default: 10/10m)", rate_option),
+			     "most incidents of each kind, or 'none' (default: 10/10m)",
+			     rate_option),
 		OPT_CALLBACK(0, "group", &s->group, "group",
 			     "its members may ask for an incident to be saved", group_option),
 
@@ -193,7 +195,8 @@ static void schedmon_settings__warn(const struct schedmon_settings *settings)
 	for (int kind = 0; kind < TRIGGER__NR_STALLS; kind++) {
 		if (settings->conditions.threshold_ns[kind] >= settings->window.keep_ns)
 			pr_warning("--on %s: so long a stall begins before the %s of --keep, and its incident cannot show how\n",
-				   trigger_kind__name(kind), units__time(settings->window.keep_ns).text);
+				   trigger_kind__name(kind),
+				   units__time(settings->window.keep_ns).text);
 	}
 }
 
@@ -211,7 +214,8 @@ static int schedmon_settings__check(struct schedmon_settings *settings)
 	if (!window->keep_ns)
 		pr_err("--keep must be more than 0\n");
 	else if (window->max_bytes < WINDOW_MIN_BYTES || window->max_bytes > WINDOW_MAX_BYTES)
-		pr_err("--max-memory: %s is not from %s to %s\n", units__size(window->max_bytes).text,
+		pr_err("--max-memory: %s is not from %s to %s\n",
+		       units__size(window->max_bytes).text,
 		       units__size(WINDOW_MIN_BYTES).text, units__size(WINDOW_MAX_BYTES).text);
 	else if (*after_ns > window->keep_ns / 2)
 		pr_err("--after %s needs --keep of twice that or more, not %s, so that the trigger is still held when it is saved\n",

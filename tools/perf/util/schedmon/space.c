@@ -143,7 +143,8 @@ static void space__add(struct space *space, const struct perf_record_mmap2 *map)
 	struct mapping *mapping = zalloc(sizeof(*mapping) + PERF_ALIGN(size + 1, 8));
 
 	space__make_room(space, map->start, map->start + map->len);
-	if (!mapping || realloc_array_as_needed(space->entries, space->allocated, space->nr, NULL)) {
+	if (!mapping ||
+	    realloc_array_as_needed(space->entries, space->allocated, space->nr, NULL)) {
 		free(mapping);
 		return;
 	}

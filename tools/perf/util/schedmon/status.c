@@ -75,9 +75,11 @@ static void status__each_figure(const struct schedmon_status *status, figure_fn 
 		{ "keep_seconds", GAUGE, window->limits.keep_ns, "The limit on the time covered." },
 		{ "max_memory_bytes", GAUGE, window->limits.max_bytes,
 		  "The limit on the memory for events." },
-		{ "pinned_bytes", GAUGE, health->pinned_bytes, "Memory pinned for the kernel's rings." },
+		{ "pinned_bytes", GAUGE, health->pinned_bytes,
+		  "Memory pinned for the kernel's rings." },
 		{ "ring_bytes", GAUGE, health->ring_bytes, "Size of each CPU's ring." },
-		{ "resident_bytes", GAUGE, health->resident_bytes, "The recorder's resident memory." },
+		{ "resident_bytes", GAUGE, health->resident_bytes,
+		  "The recorder's resident memory." },
 		{ "cpu_seconds", COUNTER, health->cpu_ns, "The recorder's own CPU time." },
 		{ "triggers_fired", COUNTER, health->triggers.fired, "Triggers that fired." },
 		{ "triggers_merged", COUNTER, health->triggers.merged,
@@ -87,7 +89,8 @@ static void status__each_figure(const struct schedmon_status *status, figure_fn 
 		{ "triggers_withdrawn", COUNTER, health->triggers.withdrawn,
 		  "Triggers that were taken back because events had been lost." },
 		{ "incidents_saved", COUNTER, health->incidents_saved, "Incidents saved." },
-		{ "incidents_pending", GAUGE, health->incidents_pending, "Incidents not yet saved." },
+		{ "incidents_pending", GAUGE, health->incidents_pending,
+		  "Incidents not yet saved." },
 		{ "dump_failures", COUNTER, health->incidents_failed,
 		  "Incidents that could not be saved." },
 	};
@@ -98,7 +101,8 @@ static void status__each_figure(const struct schedmon_status *status, figure_fn 
 
 static void print_seconds(u64 time_ns, struct output *out)
 {
-	output__printf(out, "%" PRIu64 ".%09" PRIu64, time_ns / NSEC_PER_SEC, time_ns % NSEC_PER_SEC);
+	output__printf(out, "%" PRIu64 ".%09" PRIu64, time_ns / NSEC_PER_SEC,
+		       time_ns % NSEC_PER_SEC);
 }
 
 static void figure__print_value(const struct figure *figure, struct output *out)
@@ -153,7 +157,8 @@ static void figure__print_metric(const struct schedmon_status *status, const str
 	output__printf(out, "# HELP " METRIC "%s%s %s\n", figure->key, suffix, figure->help);
 	output__printf(out, "# TYPE " METRIC "%s%s %s\n", figure->key, suffix,
 		       figure->type == COUNTER ? "counter" : "gauge");
-	output__printf(out, METRIC "%s%s{name=\"%s\"} ", figure->key, suffix, status->instance->name);
+	output__printf(out, METRIC "%s%s{name=\"%s\"} ", figure->key, suffix,
+		       status->instance->name);
 	figure__print_value(figure, out);
 	output__char(out, '\n');
 }
@@ -164,7 +169,8 @@ static void status__print_histogram(const struct schedmon_status *status, struct
 	const char *name = status->instance->name;
 	u64 count = 0;
 
-	output__str(out, "# HELP " METRIC "delay_seconds Time from runnable to running, of all tasks captured.\n"
+	output__str(out, "# HELP " METRIC
+		    "delay_seconds Time from runnable to running, of all tasks captured.\n"
 			 "# TYPE " METRIC "delay_seconds histogram\n");
 	for (size_t bits = 0; bits < ARRAY_SIZE(delays->buckets); bits++) {
 		count += delays->buckets[bits];
@@ -205,7 +211,8 @@ static void status__print_capture(const struct schedmon_status *status, struct o
 {
 	const struct schedmon_health *health = &status->health;
 
-	output__printf(out, "  capture    %s, on %" PRIu64 " CPUs%s", health->capture, health->nr_cpus,
+	output__printf(out, "  capture    %s, on %" PRIu64 " CPUs%s", health->capture,
+		       health->nr_cpus,
 		       *health->capture_reason ? ": " : "");
 	print_rest(health->capture_reason, out);
 	if (*health->blind_to) {
@@ -213,11 +220,13 @@ static void status__print_capture(const struct schedmon_status *status, struct o
 		print_rest(health->blind_to, out);
 	}
 	output__printf(out, "  events     %" PRIu64 " in %s, %" PRIu64 " lost, %" PRIu64 " late\n",
-		       health->events, units__time(health->uptime_ns).text, health->lost, health->late);
+		       health->events, units__time(health->uptime_ns).text, health->lost,
+		       health->late);
 	output__printf(out, "  cost       %s of CPU (%.2f%% of one), %s resident, %s pinned\n",
 		       units__time(health->cpu_ns).text,
 		       100.0 * health->cpu_ns / max_t(u64, health->uptime_ns, health->cpu_ns ?: 1),
-		       units__size(health->resident_bytes).text, units__size(health->pinned_bytes).text);
+		       units__size(health->resident_bytes).text,
+		       units__size(health->pinned_bytes).text);
 }
 
 static void status__print_window(const struct schedmon_status *status, struct output *out)
@@ -229,7 +238,8 @@ static void status__print_window(const struct schedmon_status *status, struct ou
 		       units__time(window->limits.keep_ns).text, window->events,
 		       units__size(window->bytes).text, units__size(window->limits.max_bytes).text);
 	if (window->total_unstored)
-		output__printf(out, "  unstored   %" PRIu64 " events found the runtime directory full\n",
+		output__printf(out,
+			       "  unstored   %" PRIu64 " events found the runtime directory full\n",
 			       window->total_unstored);
 }
 
@@ -237,13 +247,17 @@ static void status__print_incidents(const struct schedmon_status *status, struct
 {
 	const struct schedmon_health *health = &status->health;
 
-	output__printf(out, "  triggers   %s: %" PRIu64 " fired, %" PRIu64 " merged, %" PRIu64 " suppressed",
-		       *health->conditions ? health->conditions : "none armed", health->triggers.fired,
+	output__printf(out, "  triggers   %s: %" PRIu64 " fired, %" PRIu64 " merged, %" PRIu64
+		       " suppressed",
+		       *health->conditions ? health->conditions : "none armed",
+		       health->triggers.fired,
 		       health->triggers.merged, health->triggers.suppressed);
 	if (health->triggers.withdrawn)
 		output__printf(out, ", %" PRIu64 " withdrawn", health->triggers.withdrawn);
-	output__printf(out, "\n  incidents  %" PRIu64 " saved, %" PRIu64 " pending, %" PRIu64 " failed, in ",
-		       health->incidents_saved, health->incidents_pending, health->incidents_failed);
+	output__printf(out, "\n  incidents  %" PRIu64 " saved, %" PRIu64 " pending, %" PRIu64
+		       " failed, in ",
+		       health->incidents_saved, health->incidents_pending,
+		       health->incidents_failed);
 	print_rest(health->dir, out);
 }
 

@@ -156,7 +156,10 @@ bool store__is_unlinked(const struct store *store);
 /* The caller frees @description. It is followed by a NUL. */
 int store__read_description(const struct store *store, void **description);
 
-/* The first record from @position on that ends at @time_ns or later; else an empty one at the head. */
+/*
+ * The first record from @position on that ends at @time_ns or later; else an
+ * empty one at the head.
+ */
 void store__seek(const struct store *store, u64 position, u64 time_ns, struct store_record *record);
 
 /*

@@ -49,7 +49,8 @@ static bool triggers__covers(const struct triggers *triggers, const struct sched
 	return leader && timehist_filter__task(&triggers->names, leader);
 }
 
-static struct trigger trigger__of(enum trigger_kind kind, const struct sched_task *task, u64 time_ns)
+static struct trigger trigger__of(enum trigger_kind kind, const struct sched_task *task,
+				  u64 time_ns)
 {
 	struct trigger trigger = { .kind = kind, .time_ns = time_ns };
 
@@ -143,7 +144,8 @@ static int triggers__on_wait(struct sched_observer *observer, struct sched_task 
 	u64 delay_ns = sched_wait__delay(wait), *buckets = triggers->delays.buckets;
 
 	if (delay_ns != SCHED_UNKNOWN_NS) {
-		triggers__owe(triggers, &buckets[delay_ns > 1 ? 64 - __builtin_clzll(delay_ns - 1) : 0]);
+		triggers__owe(triggers,
+			      &buckets[delay_ns > 1 ? 64 - __builtin_clzll(delay_ns - 1) : 0]);
 		triggers->delays.sum_ns += delay_ns;
 	}
 	/* A wait whose start is unknown has the greatest length of all. */
@@ -266,7 +268,8 @@ static void triggers__find_stuck(struct triggers *triggers, u64 now_ns)
 			continue;
 		switch (sched_engine__state(&triggers->engine, task, &wait)) {
 		case SCHED_TASK__RUNNABLE:
-			triggers__judge(triggers, TRIGGER__DELAY, task, wait.ready_ns, now_ns, true);
+			triggers__judge(triggers, TRIGGER__DELAY, task, wait.ready_ns, now_ns,
+					true);
 			break;
 		case SCHED_TASK__SLEEPING:
 			triggers__judge_sleep(triggers, task, &wait, now_ns, true);
@@ -284,7 +287,8 @@ void triggers__tick(struct triggers *triggers, u64 now_ns)
 {
 	triggers__owe(triggers, &triggers->no_bucket);
 	triggers__fire_samples(triggers, now_ns);
-	if (triggers->least_ns != SCHED_UNKNOWN_NS && now_ns >= triggers->scanned_ns + SCAN_PERIOD_NS) {
+	if (triggers->least_ns != SCHED_UNKNOWN_NS &&
+	    now_ns >= triggers->scanned_ns + SCAN_PERIOD_NS) {
 		triggers->scanned_ns = now_ns;
 		triggers__find_stuck(triggers, now_ns);
 	}

@@ -29,7 +29,10 @@ _Static_assert(sizeof(struct window_note) <= STORE_NOTE_BYTES, "the note does no
 /* With its strings ended, and its numbers within their limits. */
 void window_note__read(struct window_note *note, const struct store *store);
 
-/* All but recorder_down and damaged_chunks, of the part from @start_ns on. @snapshot may be NULL. */
+/*
+ * All but recorder_down and damaged_chunks, of the part from @start_ns on.
+ * @snapshot may be NULL.
+ */
 void window__count(const struct store *store, const struct store_snapshot *snapshot, u64 start_ns,
 		   struct window_stats *stats);
 

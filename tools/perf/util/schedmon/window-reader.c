@@ -85,7 +85,8 @@ static int report(const struct store *store, int err)
 	char buf[128];
 
 	if (err && err != -ENOENT)
-		pr_err("Cannot read the window: %s.\n", store__strerror(store, err, buf, sizeof(buf)));
+		pr_err("Cannot read the window: %s.\n",
+		       store__strerror(store, err, buf, sizeof(buf)));
 	return err;
 }
 
@@ -205,7 +206,8 @@ static int window_reader__read(struct sched_source *source, struct sched_sink *s
 		pr_err("Cannot read the window: %s.\n", strerror(-err));
 	if (err || !reader->stats.damaged_chunks)
 		return err;
-	pr_err("The window has %" PRIu64 " damaged chunk%s. The rest was read; the time of what was skipped is unknown.\n",
+	pr_err("The window has %" PRIu64
+	       " damaged chunk%s. The rest was read; the time of what was skipped is unknown.\n",
 	       reader->stats.damaged_chunks, reader->stats.damaged_chunks == 1 ? "" : "s");
 	return -EBADMSG;
 }

@@ -235,7 +235,8 @@ int window_writer__open(int dir_fd, const struct window_limits *limits,
 		return -ENOMEM;
 	}
 	err = open_store(writer, dir_fd, limits->max_bytes - STORE_FRONT_BYTES) ?:
-	      encoder__init(&writer->encoder, limits->max_bytes / WINDOW_BYTES_PER_OP, segment_full);
+	      encoder__init(&writer->encoder, limits->max_bytes / WINDOW_BYTES_PER_OP,
+			    segment_full);
 	if (err) {
 		window_writer__delete(writer);
 		return err;

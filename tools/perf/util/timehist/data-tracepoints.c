@@ -16,7 +16,8 @@
 /* Readers learn the letters from these; see data_tracepoint__state(). */
 #define LOW_STATES	"{ 1, \"S\" }, { 2, \"D\" }, { 4, \"T\" }, { 8, \"t\" }"
 #define HIGH_STATES	"{ 16, \"X\" }, { 32, \"Z\" }, { 64, \"P\" }, { 128, \"I\" }"
-#define STATE_FLAGS	"__print_flags(REC->prev_state & 0xff, \"|\", " LOW_STATES ", " HIGH_STATES ")"
+#define STATE_FLAGS \
+	"__print_flags(REC->prev_state & 0xff, \"|\", " LOW_STATES ", " HIGH_STATES ")"
 #define STATE_ARG	"(REC->prev_state & 0xff) ? " STATE_FLAGS " : \"R\""
 #define PREEMPTED_ARG	"REC->prev_state & 0x100 ? \"+\" : \"\""
 

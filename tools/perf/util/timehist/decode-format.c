@@ -26,7 +26,8 @@ static const struct tracepoint {
 	[SAMPLE_KIND__WAKING] = { "sched", "sched_waking", ABOUT_TASK("?target_cpu") },
 	[SAMPLE_KIND__WAKEUP] = { "sched", "sched_wakeup", ABOUT_TASK("?target_cpu") },
 	[SAMPLE_KIND__WAKEUP_NEW] = { "sched", "sched_wakeup_new", ABOUT_TASK("?target_cpu") },
-	[SAMPLE_KIND__MIGRATE] = { "sched", "sched_migrate_task", ABOUT_TASK("orig_cpu", "dest_cpu") },
+	[SAMPLE_KIND__MIGRATE] = { "sched", "sched_migrate_task",
+				   ABOUT_TASK("orig_cpu", "dest_cpu") },
 	[SAMPLE_KIND__FORK] = { "sched", "sched_process_fork", {
 		"parent_comm", "parent_pid", NULL, "child_comm", "child_pid" } },
 	[SAMPLE_KIND__NEWTASK] = { "task", "task_newtask", ABOUT_TASK("clone_flags") },
@@ -93,7 +94,8 @@ static u8 words_size(u64 fields)
 static void record_format__lay_out(struct record_format *format, const struct perf_event_attr *attr)
 {
 	u64 type = attr->sample_type, read = attr->read_format;
-	u8 times = words_size(read & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	u8 times = words_size(read &
+			      (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 	u8 value = sizeof(u64) + words_size(read & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
 
 	format->sample = sample_layout(type);
@@ -108,8 +110,9 @@ static void record_format__lay_out(struct record_format *format, const struct pe
 	format->has_raw = type & PERF_SAMPLE_RAW && attr->type == PERF_TYPE_TRACEPOINT;
 	/* Much of variable size can come before the cgroup, but only AUX after it. */
 	if (type & PERF_SAMPLE_CGROUP && !(type & PERF_SAMPLE_AUX))
-		format->cgroup = words_size(type & (PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
-						    PERF_SAMPLE_CODE_PAGE_SIZE));
+		format->cgroup =
+			words_size(type & (PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+					   PERF_SAMPLE_CODE_PAGE_SIZE));
 }
 
 /* Returns false if @field is missing, or is not something that we can read as @which. */
@@ -126,7 +129,8 @@ static bool record_format__locate(struct record_format *format, enum raw_field w
 	location.offset = field->offset;
 	if (which == RAW__CURR_COMM || which == RAW__TASK_COMM) {
 		location.dynamic = field->flags & TEP_FIELD_IS_DYNAMIC;
-		fits = location.dynamic ? field->size == sizeof(u32) : field->size >= SCHED_COMM_LEN;
+		fits = location.dynamic ? field->size == sizeof(u32) :
+			field->size >= SCHED_COMM_LEN;
 	} else if (which == RAW__FLAGS) {
 		fits = field->size == sizeof(u8);
 	} else {
@@ -150,8 +154,9 @@ static int record_format__locate_all(struct record_format *format, struct tep_ev
 		const char *name = tracepoint->fields[i];
 		bool optional = name && name[0] == '?';
 
-		if (!name || record_format__locate(format, i, tep_find_any_field(event, name + optional),
-						   big_endian) || optional)
+		if (!name ||
+		    record_format__locate(format, i, tep_find_any_field(event, name + optional),
+					  big_endian) || optional)
 			continue;
 		pr_err("The format of %s:%s has no usable field '%s'.\n", tracepoint->system,
 		       tracepoint->name, name);
@@ -191,7 +196,8 @@ static void record_format__learn_states(struct record_format *format, const stru
 		if (flag->str[0] == 'x')
 			format->states[ffs(bit) - 1] = 'X';
 		else
-			format->states[ffs(bit) - 1] = strchr(state_letters, flag->str[0]) ? flag->str[0] : 0;
+			format->states[ffs(bit) - 1] =
+				strchr(state_letters, flag->str[0]) ? flag->str[0] : 0;
 	}
 }
 
@@ -199,8 +205,9 @@ static enum sample_kind tracepoint_kind(const struct tep_event *event)
 {
 	enum sample_kind kind = 0;
 
-	while (kind < SAMPLE_KIND__OTHER && (strcmp(event->system ?: "", tracepoints[kind].system) ||
-					     strcmp(event->name ?: "", tracepoints[kind].name)))
+	while (kind < SAMPLE_KIND__OTHER &&
+	       (strcmp(event->system ?: "", tracepoints[kind].system) ||
+		strcmp(event->name ?: "", tracepoints[kind].name)))
 		kind++;
 	return kind;
 }

@@ -53,7 +53,7 @@ static inline u32 sample_shape__fields(enum sample_shape shape)
 	u32 fields = ((1 << RAW__NR_FIELDS) - 1) & ~(1 << RAW__ARG1);
 
 	return shape == SAMPLE_SHAPE__SWITCH ? fields :
-					       fields & ~(1 << RAW__CURR_COMM | 1 << RAW__CURR_PRIO);
+	       fields & ~(1 << RAW__CURR_COMM | 1 << RAW__CURR_PRIO);
 }
 
 struct raw_location {

@@ -77,14 +77,16 @@ static __always_inline bool sample__parse_rest(struct sample *sample, struct sch
 	if (!plain && !format->sample.id) {
 		u16 type = *(const u16 *)sample->raw;
 		const struct format_slot *slot = sched_decoder__slot(decoder,
-								     swapped ? bswap_16(type) : type);
+								     swapped ? bswap_16(type) :
+								     type);
 
 		if (unlikely(!slot))
 			return false;
 		format = slot->format;
 		sample->id.format = format;
 	}
-	return sample->raw_size >= format->raw_size && sample->raw_size <= (size_t)(end - sample->raw);
+	return sample->raw_size >= format->raw_size &&
+	       sample->raw_size <= (size_t)(end - sample->raw);
 }
 
 static __always_inline bool sample__parse(struct sample *sample, struct sched_decoder *decoder,
@@ -194,7 +196,8 @@ bool sched_decoder__dumps_core(s32 signal)
 /* What filling in an event can come to, besides a negative errno. */
 enum { DELIVER, DROP };
 
-static int fill_rename(struct sched_event *event, const struct sched_decoder *decoder, s32 local_tid)
+static int fill_rename(struct sched_event *event, const struct sched_decoder *decoder,
+		       s32 local_tid)
 {
 	event->type = SCHED_EVENT__RENAME;
 	if (event->task.tid == SCHED_ID_UNKNOWN)
@@ -285,7 +288,8 @@ static noinline int follow_tasks(struct sched_decoder *decoder, const struct sch
 static int learn_id(struct sched_decoder *decoder, s32 local, s32 global, u64 time_ns,
 		    bool newborn, struct sched_sink *sink)
 {
-	if (local <= 0 || !tid_is_valid(local) || global <= 0 || decoder->ids.global[local] == global)
+	if (local <= 0 || !tid_is_valid(local) || global <= 0 ||
+	    decoder->ids.global[local] == global)
 		return 0;
 	decoder->ids.global[local] = global;
 	return sched_decoder__release(decoder, local, time_ns, newborn, sink);
@@ -435,7 +439,8 @@ static __always_inline int decode_plain(struct sched_decoder *decoder,
 {
 	struct sample sample = {};
 
-	if (unlikely(!record_format__sample_id(&decoder->usual[shape], record, &sample.id, false, true) ||
+	if (unlikely(!record_format__sample_id(&decoder->usual[shape], record, &sample.id, false,
+					       true) ||
 		     !sample__parse_rest(&sample, decoder, record, false, true)))
 		return -EBADMSG;
 	return deliver_shaped(decoder, &sample, sink, shape);

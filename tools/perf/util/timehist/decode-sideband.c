@@ -34,7 +34,8 @@ bool sched_decoder__record_id(struct sched_decoder *decoder, const union perf_ev
 	id->format = decoder->formats;
 	if (layout->id && room >= layout->id) {
 		const struct format_slot *slot = sched_decoder__slot(decoder,
-								     load64(end - layout->id, swapped));
+								     load64(end - layout->id,
+									    swapped));
 
 		if (!slot)
 			return false;
@@ -194,7 +195,8 @@ static int decode_exit(struct sideband *sb)
 	if (ret <= 0)
 		return ret;
 	sb->event.curr = sb->event.task;
-	if (decoder->invented_cpus && find_running(decoder, sb->event.task.tid) < decoder->nr_cpus) {
+	if (decoder->invented_cpus &&
+	    find_running(decoder, sb->event.task.tid) < decoder->nr_cpus) {
 		cpu = find_running(decoder, sb->event.task.tid);
 		sb->event.cpu = cpu;
 	}

@@ -128,7 +128,8 @@ static bool sched_decoder__can_spare(const struct sched_decoder *decoder,
 		return !format->has_raw || format->evsel->tp_format->id < DATA_TRACEPOINT_FIRST_ID;
 	if (format->kind == SAMPLE_KIND__WAKEUP)
 		return sched_decoder__has(decoder, SAMPLE_KIND__WAKING);
-	return format->kind == SAMPLE_KIND__FORK && sched_decoder__has(decoder, SAMPLE_KIND__NEWTASK);
+	return format->kind == SAMPLE_KIND__FORK &&
+	       sched_decoder__has(decoder, SAMPLE_KIND__NEWTASK);
 }
 
 static void sched_decoder__note_usual(struct sched_decoder *decoder,
@@ -138,7 +139,8 @@ static void sched_decoder__note_usual(struct sched_decoder *decoder,
 		decoder->layout.time = format->sample.time;
 		decoder->layout.cpu = format->sample.cpu;
 	}
-	if (format->shape && format->kind != SAMPLE_KIND__WAKEUP_NEW && record_format__is_plain(format))
+	if (format->shape && format->kind != SAMPLE_KIND__WAKEUP_NEW &&
+	    record_format__is_plain(format))
 		decoder->usual[format->shape] = *format;
 }
 
@@ -209,7 +211,8 @@ static int sched_decoder__init(struct sched_decoder *decoder)
 	if (sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE))
 		decoder->ids_need_care = false;
 	if (sched_decoder__alloc_slots(decoder) ||
-	    task_ids__init(&decoder->ids, decoder->ids_need_care ? ID_SPACE__UNKNOWN : ID_SPACE__GLOBAL))
+	    task_ids__init(&decoder->ids,
+			   decoder->ids_need_care ? ID_SPACE__UNKNOWN : ID_SPACE__GLOBAL))
 		return sched_decoder__out_of_memory();
 	return 0;
 }
@@ -259,7 +262,8 @@ int sched_decoder__set_per_task(struct sched_decoder *decoder)
 {
 	/* A dump holds what came out of a decoder. */
 	decoder->per_task = !sched_decoder__has(decoder, SAMPLE_KIND__COVERAGE);
-	if (!decoder->per_task || decoder->traced || !sched_decoder__has(decoder, SAMPLE_KIND__SWITCH))
+	if (!decoder->per_task || decoder->traced ||
+	    !sched_decoder__has(decoder, SAMPLE_KIND__SWITCH))
 		return 0;
 	decoder->woken = bitmap_zalloc(SCHED_TID_LIMIT);
 	decoder->traced = decoder->woken ? bitmap_zalloc(SCHED_TID_LIMIT) : NULL;

@@ -18,7 +18,10 @@ struct format_slot {
 	const struct record_format	*format;
 	/* What the recording's index of ids says, or SCHED_CPU_UNKNOWN. */
 	u32				cpu;
-	/* From @format, for the inner loop. No record has the size unless its layout is the usual. */
+	/*
+	 * From @format, for the inner loop. No record has the size unless its
+	 * layout is the usual.
+	 */
 	u32				usual_size;
 	u8				kind;
 	/* The format's, if the decoder has a copy of it in @usual. */
@@ -59,7 +62,10 @@ struct sched_decoder {
 	/* Context-switch records came without a CPU. */
 	bool			invented_cpus;
 	struct task_ids		ids;
-	/* For per-task tracepoints: the tids that are traced, and those woken since they last slept. */
+	/*
+	 * For per-task tracepoints: the tids that are traced, and those woken
+	 * since they last slept.
+	 */
 	unsigned long		*traced;
 	unsigned long		*woken;
 	struct evlist		*evlist;
@@ -159,7 +165,8 @@ static __always_inline bool sched_decoder__sample_id(struct sched_decoder *decod
 		if (unlikely(sample->header.size < format->sample.id + sizeof(u64)))
 			return false;
 		slot = sched_decoder__slot(decoder,
-					   load64((const char *)sample + format->sample.id, swapped));
+					   load64((const char *)sample + format->sample.id,
+						  swapped));
 		if (unlikely(!slot))
 			return false;
 		format = slot->format;

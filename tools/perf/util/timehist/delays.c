@@ -53,7 +53,8 @@ static int delays__count_values(struct delays *delays, const struct delays *from
 		u64 value = from->values[i];
 		u32 row = delays__row(value);
 
-		err = delays__count(delays, row, (value >> delays__shift(row)) % DELAYS_ROW_SIZE, 1);
+		err = delays__count(delays, row, (value >> delays__shift(row)) % DELAYS_ROW_SIZE,
+				    1);
 	}
 	return err;
 }

@@ -49,7 +49,8 @@ static u64 engine__trusted_ns(const struct sched_engine *engine, s32 cpu)
 static noinline u8 engine__doubt(const struct sched_engine *engine, struct sched_wait *wait,
 				 u8 state, s32 cpu)
 {
-	u64 trusted_ns = max(engine__trusted_ns(engine, wait->cpu), engine__trusted_ns(engine, cpu));
+	u64 trusted_ns = max(engine__trusted_ns(engine, wait->cpu),
+			     engine__trusted_ns(engine, cpu));
 	bool woken = wait->woken && wait->ready_ns >= trusted_ns;
 
 	if (wait->out_ns >= trusted_ns && wait->ready_ns >= trusted_ns)
@@ -83,7 +84,8 @@ static __always_inline u8 engine__verify(const struct sched_engine *engine,
 /* Whether it was queued on a CPU whose events have ended, and so may have run there. */
 static bool engine__lost_sight(const struct sched_engine *engine, const struct engine_task *task)
 {
-	return task->state == SCHED_TASK__RUNNABLE && engine__is_unplugged(engine, task->wait.cpu) &&
+	return task->state == SCHED_TASK__RUNNABLE &&
+	       engine__is_unplugged(engine, task->wait.cpu) &&
 	       engine->now_ns - task->wait.ready_ns > WAKEUP_PLACEMENT_NS;
 }
 

@@ -62,7 +62,8 @@ static char *put_unprintable(char *pos, enum escape_style style, u32 code,
 	if (style == ESCAPE__JSON)
 		return pos + sprintf(pos, "\\u%04x", code == BAD_UTF8 ? 0xfffd : code);
 	for (size_t i = 0; i < size; i++)
-		pos += sprintf(pos, style == ESCAPE__PROMETHEUS ? "\\\\x%02x" : "\\x%02x", bytes[i]);
+		pos += sprintf(pos, style == ESCAPE__PROMETHEUS ? "\\\\x%02x" : "\\x%02x",
+			       bytes[i]);
 	return pos;
 }
 

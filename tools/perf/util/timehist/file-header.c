@@ -69,7 +69,8 @@ static enum file_scope stated_scope(const union perf_event *record, bool swapped
 
 	if (record->header.size < sizeof(*map) + sizeof(*map->entries))
 		return FILE_SCOPE__UNSTATED;
-	return (s32)load64(&map->entries[0].pid, swapped) == -1 ? FILE_SCOPE__CPUS : FILE_SCOPE__TASKS;
+	return (s32)load64(&map->entries[0].pid, swapped) == -1 ? FILE_SCOPE__CPUS :
+	       FILE_SCOPE__TASKS;
 }
 
 /* In a pipe the tracing data follows its record, which has the size. */

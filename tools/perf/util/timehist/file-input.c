@@ -62,7 +62,8 @@ struct perf_session *file_input__open(struct perf_data *data, struct perf_tool *
 			pr_err("A pipe must carry the output of 'perf record -o -'. Name a file with -i.\n");
 	} else if (perf_header__has_feat(&session->header, HEADER_DIR_FORMAT) &&
 		   !perf_data__is_dir(data)) {
-		pr_err("%s is only a part of a recording. Name its directory with -i.\n", data->path);
+		pr_err("%s is only a part of a recording. Name its directory with -i.\n",
+		       data->path);
 		perf_session__delete(session);
 		return ERR_PTR(-EINVAL);
 	}

@@ -171,7 +171,8 @@ static int salvage__conclude(struct salvage *salvage)
 		if (!wide && !evidence__agrees(evidence, evidence->narrow_switches))
 			continue;
 		pr_warning("%s has lost its tracepoint formats. Reading the switches and wakeups,\n"
-			   "which can be recognized by their contents, and no other event.\n", path);
+			   "which can be recognized by their contents, and no other event.\n",
+			   path);
 		return salvage__adopt(salvage, evidence->evsel, DATA_TRACEPOINT__SWITCH,
 				      wide ? WIDE_STATE : 0) ?: salvage__adopt_wakeups(salvage);
 	}
@@ -203,7 +204,8 @@ static void forget_formats(struct evlist *evlist)
 int file_salvage__formats(struct perf_session *session, struct perf_tool *tool)
 {
 	struct salvage salvage = {
-		.scan		= { .record = salvage__record, .cut = salvage__cut, .progress_fd = -1 },
+		.scan		= { .record = salvage__record, .cut = salvage__cut,
+				    .progress_fd = -1 },
 		.session	= session,
 		.nr_evsels	= session->evlist->core.nr_entries,
 	};

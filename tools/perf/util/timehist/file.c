@@ -103,7 +103,8 @@ static __always_inline int sched_file__queue(struct sched_file *file, union perf
 	return unlikely(err == -ETIME) ? -EBADMSG : err;
 }
 
-static __always_inline int sched_file__read_sample(struct sched_file *file, union perf_event *record,
+static __always_inline int sched_file__read_sample(struct sched_file *file,
+						   union perf_event *record,
 						   u64 offset, bool swapped)
 {
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
@@ -116,7 +117,8 @@ static __always_inline int sched_file__read_sample(struct sched_file *file, unio
 	if (unlikely(id.format->kind == SAMPLE_KIND__IGNORED))
 		return 0;
 	if (unlikely(id.cpu >= SCHED_CPU_LIMIT))
-		return id.format->kind == SAMPLE_KIND__OTHER && !id.format->sample.cpu ? 0 : -EBADMSG;
+		return id.format->kind == SAMPLE_KIND__OTHER && !id.format->sample.cpu ? 0 :
+		       -EBADMSG;
 
 	cpu = &file->cpus[id.cpu];
 	cpu->last_ns = id.time_ns;
@@ -135,7 +137,8 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 {
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
 
-	if (!sched_decoder__knows(record->header.type) && record->header.type != PERF_RECORD_KSYMBOL &&
+	if (!sched_decoder__knows(record->header.type) &&
+	    record->header.type != PERF_RECORD_KSYMBOL &&
 	    !dump_trace)
 		return 0;
 	if (!sched_decoder__record_id(file->decoder, record, &id))
@@ -152,10 +155,12 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 	}
 	/* What has no time is never late. */
 	return sched_file__queue(file, record,
-				 id.time_ns ?: file->session->ordered_events.last_flush ?: TIMELESS, offset);
+				 id.time_ns ?: file->session->ordered_events.last_flush ?: TIMELESS,
+				 offset);
 }
 
-static int sched_file__read_own_record(struct sched_file *file, union perf_event *record, u64 offset)
+static int sched_file__read_own_record(struct sched_file *file, union perf_event *record,
+				       u64 offset)
 {
 	s64 ret;
 
@@ -280,7 +285,8 @@ static int sched_file__follow_stacks(struct sched_sink *sink, const struct sched
 	if (event->type >= SCHED_EVENT__FORK && sched_stacks__event(file->stacks, event))
 		return sched_decoder__out_of_memory();
 	if (event->type == SCHED_EVENT__MAP && (event->task.tgid == SCHED_ID_UNKNOWN ||
-						event->map->header.misc & PERF_RECORD_MISC_MMAP_DATA))
+						event->map->header.misc &
+						PERF_RECORD_MISC_MMAP_DATA))
 		return 0;
 	return file->sink->event(file->sink, event);
 }
@@ -293,7 +299,8 @@ static const struct sched_stack *sched_file__stack(struct sched_source *source,
 
 	if (!event->callchain)
 		return NULL;
-	if (dwarf_callchain_users && sched_decoder__sample_id(file->decoder, file->record, &id, false))
+	if (dwarf_callchain_users &&
+	    sched_decoder__sample_id(file->decoder, file->record, &id, false))
 		return sched_stacks__unwind(file->stacks, event, max_frames, id.format->evsel,
 					    file->record);
 	return sched_stacks__resolve(file->stacks, event, max_frames);
@@ -359,7 +366,8 @@ static int sched_file__deliver(struct ordered_events *queue, struct ordered_even
 	if (unlikely(err))
 		return err;
 	if (unlikely(dump_trace) && queued->event->header.type != RECORD_CUT)
-		file_dump__record(file->session, queued->event, queued->file_offset, queued->file_path);
+		file_dump__record(file->session, queued->event, queued->file_offset,
+				  queued->file_path);
 	file->record = queued->event;
 	if (likely(queued->event->header.type == PERF_RECORD_SAMPLE))
 		err = sched_decoder__sample(file->decoder, queued->event, SCHED_CPU_UNKNOWN,
@@ -453,7 +461,8 @@ int sched_file__open(const char *path, bool force, struct sched_source **source)
 	file->source.stack = sched_file__stack;
 	file->source.delete = sched_file__delete;
 	file->stacks_sink.event = sched_file__follow_stacks;
-	file->data = (struct perf_data) { .path = path, .mode = PERF_DATA_MODE_READ, .force = force };
+	file->data = (struct perf_data) { .path = path, .mode = PERF_DATA_MODE_READ,
+					  .force = force };
 	sched_file__init_tool(file);
 
 	session = file_input__open(&file->data, &file->tool);

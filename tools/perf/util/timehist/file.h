@@ -19,7 +19,10 @@ struct sched_source;
  */
 int sched_file__open(const char *path, bool force, struct sched_source **source);
 
-/* Shows progress in any case. For a caller that prints only at the end; call it before the pager. */
+/*
+ * Shows progress in any case. For a caller that prints only at the end; call it
+ * before the pager.
+ */
 void sched_file__show_progress(struct sched_source *source);
 
 #endif /* __PERF_TIMEHIST_FILE_H */

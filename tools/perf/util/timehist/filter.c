@@ -248,7 +248,8 @@ int timehist_filter__set_time(struct timehist_filter *filter, const char *text,
 
 	if (err == -ENOTSUP) {
 		pr_err("The recording has no wall-clock time, so '%s' cannot be placed in it.\n"
-		       "Give seconds as the rows show them, or record with '-k monotonic'.\n", text);
+		       "Give seconds as the rows show them, or record with '-k monotonic'.\n",
+		       text);
 	} else if (err) {
 		pr_err("Invalid time string '%s': give seconds as the rows show them (1234.5),\n"
 		       "or a wall-clock time ([2025-01-31] 14:02:07.5).\n", text);

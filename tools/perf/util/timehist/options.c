@@ -43,7 +43,8 @@ int timehist_format__option(const struct option *opt, const char *name, int unse
 	int format = unset ? TIMEHIST_FORMAT__TEXT : timehist_format__parse(name);
 
 	if (format < 0) {
-		pr_err("There is no format '%s'. Choose text, json, csv, html or perfetto.\n", name);
+		pr_err("There is no format '%s'. Choose text, json, csv, html or perfetto.\n",
+		       name);
 		return format;
 	}
 	options->format = format;

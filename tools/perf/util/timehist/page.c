@@ -5,7 +5,8 @@
 #define PAGE_FILE(name) ".incbin \"util/timehist/page/" name "\"\n"
 
 #define EMBED(symbol, files) \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files ".byte 0\n.popsection")
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
+		".byte 0\n.popsection")
 
 EMBED(timeline_page_css, PAGE_FILE("timeline.css"));
 EMBED(timeline_page_body, PAGE_FILE("timeline.html"));

@@ -38,7 +38,8 @@ static int interleaver__event(struct sched_sink *sink, const struct sched_event 
 
 static int read_into(struct sched_source *source, struct sched_sink *report, struct output *out)
 {
-	struct interleaver interleaver = { { interleaver__begin, interleaver__event }, report, out };
+	struct interleaver interleaver = { { interleaver__begin, interleaver__event }, report,
+					   out };
 	int err;
 
 	if (!dump_trace)

@@ -120,7 +120,8 @@ static __always_inline int report__count_row(struct timehist_report *report,
 	if (unlikely(!stats))
 		return report__no_memory();
 	task_stats__add_run(stats, row->run_ns);
-	*(state == 'R' ? &stats->preempt_ns : state == 'D' ? &stats->iowait_ns : &stats->sleep_ns) +=
+	*(state == 'R' ? &stats->preempt_ns : state == 'D' ? &stats->iowait_ns :
+	  &stats->sleep_ns) +=
 		known(row->wait_ns);
 	stats->delay_ns += known(row->delay_ns);
 	stats->pre_migration_ns += known(row->pre_migration_ns);
@@ -306,7 +307,8 @@ static int report__gap(struct sched_observer *observer, const struct sched_gap *
 	cpu = timehist_stats__cpu(&report->stats, gap->cpu);
 	if (!cpu)
 		return report__no_memory();
-	cpu->unknown_ns[gap->cause] += report__overlap(report, start_ns, gap->start_ns, gap->end_ns);
+	cpu->unknown_ns[gap->cause] += report__overlap(report, start_ns, gap->start_ns,
+						       gap->end_ns);
 	cpu->lost_events += gap->lost_events;
 	return 0;
 }
@@ -335,7 +337,8 @@ static int report__event(struct sched_observer *observer, const struct sched_eve
 	if (event->type == SCHED_EVENT__LOST)
 		show = report->rows || options->format == TIMEHIST_FORMAT__TEXT;
 	else
-		show = show && task && (report__selects(report, task) || report__selects(report, curr));
+		show = show && task &&
+		       (report__selects(report, task) || report__selects(report, curr));
 	if (show && report->view->event)
 		report->view->event(report->view, event, curr, task);
 	return report->env.out->err;

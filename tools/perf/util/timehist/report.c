@@ -93,7 +93,8 @@ static void report__warn_unknown(struct timehist_report *report)
 				   units__time(unknown_ns).text, last, sched_gap__describe(cause));
 		else if (nr_cpus)
 			pr_warning("Warning: %s in all, on %u CPUs, is unknown: %s.\n",
-				   units__time(unknown_ns).text, nr_cpus, sched_gap__describe(cause));
+				   units__time(unknown_ns).text, nr_cpus,
+				   sched_gap__describe(cause));
 	}
 }
 
@@ -103,11 +104,13 @@ static void report__warn_outside(const struct timehist_report *report)
 	char first[32], last[32];
 
 	if (engine->start_ns == SCHED_UNKNOWN_NS ||
-	    (report->filter.start_ns <= engine->now_ns && report->filter.end_ns >= engine->start_ns))
+	    (report->filter.start_ns <= engine->now_ns &&
+	     report->filter.end_ns >= engine->start_ns))
 		return;
 	timestamp__scnprintf_usec(engine->start_ns, first, sizeof(first));
 	timestamp__scnprintf_usec(engine->now_ns, last, sizeof(last));
-	pr_warning("Warning: --time is outside the events, which run from %s to %s.\n", first, last);
+	pr_warning("Warning: --time is outside the events, which run from %s to %s.\n", first,
+		   last);
 }
 
 int timehist_report__finish(struct timehist_report *report)

@@ -94,7 +94,8 @@ static int reading__give_edges(const struct reading *reading)
 		for (; i < end && !err; i++) {
 			entry[i].beyond = entry[i].start - given;
 			if (!inside)
-				err = reading->give(kallsyms->dso, kallsyms->names.buf + entry[i].name,
+				err = reading->give(kallsyms->dso,
+						    kallsyms->names.buf + entry[i].name,
 						    entry[i].type, entry[i].start);
 		}
 	}

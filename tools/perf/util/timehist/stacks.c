@@ -166,7 +166,9 @@ static struct process *sched_stacks__findnew(struct sched_stacks *stacks, s32 tg
 
 static int sched_stacks__map(struct sched_stacks *stacks, const struct sched_event *event)
 {
-	struct perf_sample sample = { .cpumode = event->map->header.misc & PERF_RECORD_MISC_CPUMODE_MASK };
+	struct perf_sample sample = {
+		.cpumode = event->map->header.misc & PERF_RECORD_MISC_CPUMODE_MASK
+	};
 	union perf_event record;
 
 	memcpy(&record, event->map, offsetof(struct perf_record_mmap2, filename));
@@ -210,7 +212,8 @@ static void sched_stacks__lose_leader(struct sched_stacks *stacks, struct proces
 		return;
 	list_add_tail(&process->node, &stacks->leaderless);
 	if (++stacks->nr_leaderless > MAX_LEADERLESS)
-		sched_stacks__forget(stacks, list_first_entry(&stacks->leaderless, struct process, node));
+		sched_stacks__forget(stacks,
+				     list_first_entry(&stacks->leaderless, struct process, node));
 }
 
 int sched_stacks__event(struct sched_stacks *stacks, const struct sched_event *event)
@@ -282,7 +285,8 @@ static struct sched_stack *stack__new(struct callchain_cursor *cursor, struct sc
 		frame->symbol = symbol ? sched_stacks__name(stacks, &node->ms) : NULL;
 		if (symbol)
 			sparse_kallsyms__refine(&stacks->kallsyms, &node->ms, node->ip, frame);
-		frame->kernel = node->ms.map ? dso__kernel(map__dso(node->ms.map)) != DSO_SPACE__USER :
+		frame->kernel = node->ms.map ?
+			dso__kernel(map__dso(node->ms.map)) != DSO_SPACE__USER :
 					       machine__kernel_ip(stacks->machine, node->ip);
 		if (!symbol || !is_scheduler(frame->symbol))
 			stack->nr++;

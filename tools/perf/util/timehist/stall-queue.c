@@ -151,7 +151,8 @@ static struct stall_holder grouping__holder(const struct grouping *grouping,
 	u32 count = origin ? tally__get(&grouping->bursts, id_of(origin)).count : 0;
 
 	if (count >= MIN_BURST)
-		return (struct stall_holder){ .kind = HOLDER__BURST, .task = origin, .count = count };
+		return (struct stall_holder){ .kind = HOLDER__BURST, .task = origin,
+					      .count = count };
 	if (process.count >= MIN_THREADS && thread->sum_ns <= grouping->total_ns / 2)
 		return (struct stall_holder){ .kind = HOLDER__PROCESS, .task = leader };
 	return (struct stall_holder){ .kind = HOLDER__THREAD, .task = task };
@@ -205,7 +206,8 @@ static int queue_study__name_holders(struct queue_study *study)
 		struct stall_holder line = grouping__holder(&grouping, &threads->entries[i]);
 		u32 place = 0;
 
-		while (place < queue->nr_holders && lines.entries[place].key != stall_holder__key(&line))
+		while (place < queue->nr_holders &&
+		       lines.entries[place].key != stall_holder__key(&line))
 			place++;
 		if (place < queue->nr_holders) {
 			stall_holder__add(&queue->holders[place], &line, study->timeline,
@@ -252,7 +254,8 @@ int queue_study__finish(struct queue_study *study)
 	queue->cpu = study->cpus.nr ? study->cpus.entries[0].key : -1;
 	/* A wakeup names the old CPU for the moment that it takes to choose the new one. */
 	for (size_t i = 0; i < study->cpus.nr; i++)
-		queue->nr_cpus += study->cpus.entries[i].sum_ns >= study->cpus.entries[0].sum_ns / 100;
+		queue->nr_cpus +=
+			study->cpus.entries[i].sum_ns >= study->cpus.entries[0].sum_ns / 100;
 
 	tally__sort(&study->threads);
 	err = queue_study__name_holders(study) ?: queue_study__name_neighbour(study);

@@ -183,7 +183,8 @@ static u64 finder__score(const struct finder *finder, const struct scan *scan,
 	u64 score = min_t(u64, lost_ns, SCORE_FIRST >> 12) * scan__weight(scan, stall);
 	const struct timeline_crash *crash;
 
-	if (lost_ns < STALL_MIN_NS || stall->end_ns < query->from_ns || stall->start_ns > query->to_ns)
+	if (lost_ns < STALL_MIN_NS || stall->end_ns < query->from_ns ||
+	    stall->start_ns > query->to_ns)
 		return 0;
 	/* Times are printed, and so typed, in whole milliseconds. */
 	if (query->at_ns && query->at_ns <= stall->end_ns &&
@@ -252,12 +253,14 @@ static bool scan__sleep_is_unusual(const struct scan *scan)
 {
 	u64 length_ns = span__length(&scan->sleep), nr_before = scan->nr_sleeps - 1;
 
-	return nr_before >= MIN_HABIT && length_ns / WEIGHT > (scan->slept_ns - length_ns) / nr_before;
+	return nr_before >= MIN_HABIT &&
+	       length_ns / WEIGHT > (scan->slept_ns - length_ns) / nr_before;
 }
 
 static noinline void finder__judge_sleep(struct finder *finder, const struct scan *scan, u64 end_ns)
 {
-	struct stall stall = { .task = scan->task, .start_ns = scan->sleep.start_ns, .end_ns = end_ns };
+	struct stall stall = { .task = scan->task, .start_ns = scan->sleep.start_ns,
+			       .end_ns = end_ns };
 	u64 length_ns = span__length(&scan->sleep), lost_ns = end_ns - scan->sleep.end_ns;
 	struct lead_up lead_up = {};
 
@@ -296,7 +299,8 @@ static __always_inline void scan__add_wait(struct scan *scan, const struct span 
 	scan->stall.end_ns = span->end_ns;
 	scan->lost_ns += length_ns;
 	if (span->kind == SPAN__RUNNABLE) {
-		scan->slack_ns = max(scan->slack_ns, min_t(u64, length_ns / 8, MAX_RUN_AFTER_DELAY_NS));
+		scan->slack_ns = max(scan->slack_ns,
+				     min_t(u64, length_ns / 8, MAX_RUN_AFTER_DELAY_NS));
 		scan->prio = span__prio(span);
 	} else {
 		scan->slack_ns = min_t(u64, scan->slack_ns + length_ns, MAX_RUN_AFTER_BLOCK_NS);
@@ -306,7 +310,8 @@ static __always_inline void scan__add_wait(struct scan *scan, const struct span 
 /* A sleep and the delay that follows it are judged together, at @end_ns. */
 static __always_inline void finder__end_sleep(struct finder *finder, struct scan *scan, u64 end_ns)
 {
-	if (unlikely(span__length(&scan->sleep) >= STALL_MIN_NS) && scan->sleep.value >= WAKER__TASK)
+	if (unlikely(span__length(&scan->sleep) >= STALL_MIN_NS) &&
+	    scan->sleep.value >= WAKER__TASK)
 		finder__judge_sleep(finder, scan, end_ns);
 	scan->sleep.end_ns = scan->sleep.start_ns;
 }
@@ -392,7 +397,8 @@ static void finder__add_moment(struct finder *finder, const struct timeline_task
 			stall.end_ns = span.end_ns;
 	}
 	/* A time that was typed is a guess: a longer stall nearby is the better answer. */
-	if (finder->focus || !worst || stall.end_ns - stall.start_ns > worst->end_ns - worst->start_ns)
+	if (finder->focus || !worst ||
+	    stall.end_ns - stall.start_ns > worst->end_ns - worst->start_ns)
 		finder__insert(finder, &stall);
 }
 

@@ -53,7 +53,8 @@ void timehist_stats__clear(struct timehist_stats *stats)
 }
 
 struct task_stats *timehist_stats__add_task(struct timehist_stats *stats,
-					    const struct sched_task *task, struct task_stats **owner)
+					    const struct sched_task *task,
+					    struct task_stats **owner)
 {
 	struct task_stats *added = task_pool__get(&stats->pool, sizeof(*added));
 

@@ -88,7 +88,10 @@ struct cpu_stats {
 	u64			lost_events;
 	/* Who held it to the end. */
 	struct task_name	holder;
-	/* With -I: the stacks that led to idling, by address, and in a summary the longest first. */
+	/*
+	 * With -I: the stacks that led to idling, by address, and in a summary
+	 * the longest first.
+	 */
 	struct hashmap		stack_map;
 	struct idle_stack	*stacks;
 	u32			nr_stacks;
@@ -148,7 +151,8 @@ void timehist_stats__clear(struct timehist_stats *stats);
 
 /* Makes *@owner, which is set to NULL again when the statistics are cleared. */
 struct task_stats *timehist_stats__add_task(struct timehist_stats *stats,
-					    const struct sched_task *task, struct task_stats **owner);
+					    const struct sched_task *task,
+					    struct task_stats **owner);
 /* Its task is about to be freed. With @bounded, only so many are kept apart. */
 void timehist_stats__retire(struct timehist_stats *stats, struct task_stats *task, bool bounded);
 

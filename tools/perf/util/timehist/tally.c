@@ -9,7 +9,8 @@ static struct tally_entry *tally__find(const struct tally *tally, long key)
 {
 	long index;
 
-	return tally->nr && hashmap__find(&tally->indexes, key, &index) ? &tally->entries[index] : NULL;
+	return tally->nr && hashmap__find(&tally->indexes, key, &index) ? &tally->entries[index] :
+	       NULL;
 }
 
 static struct tally_entry *tally__append(struct tally *tally, long key)

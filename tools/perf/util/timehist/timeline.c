@@ -56,7 +56,8 @@ static int timeline_task__rename(struct timeline_task *entry, u64 time_ns)
 static struct timeline_task *timeline__relative(const struct timeline *timeline,
 						const struct timeline_task *entry, s32 tid)
 {
-	const struct sched_task *task = sched_tasks__relative(&timeline->engine->tasks, entry->task, tid);
+	const struct sched_task *task = sched_tasks__relative(&timeline->engine->tasks, entry->task,
+							      tid);
 
 	return task ? sched_observer__data(&timeline->observer, task) : NULL;
 }
@@ -79,7 +80,8 @@ static noinline int timeline__update(struct timeline *timeline, struct timeline_
 {
 	if (!entry->task) {
 		if (task->serial >= SPAN_VALUE_LIMIT - WAKER__TASK ||
-		    realloc_array_as_needed(timeline->tasks, timeline->nr_tasks, task->serial, NULL))
+		    realloc_array_as_needed(timeline->tasks, timeline->nr_tasks, task->serial,
+					    NULL))
 			return -ENOMEM;
 		timeline->tasks[task->serial] = entry;
 		entry->task = task;
@@ -246,7 +248,8 @@ static int timeline__on_open_wait(struct sched_observer *observer, struct sched_
 {
 	struct timeline *timeline = to_timeline(observer);
 
-	return reported(timeline__add_wait(timeline, task, wait, timeline->engine->now_ns, wait->cpu));
+	return reported(timeline__add_wait(timeline, task, wait, timeline->engine->now_ns,
+					   wait->cpu));
 }
 
 static int timeline__on_event(struct sched_observer *observer, const struct sched_event *event,
@@ -280,7 +283,8 @@ static int timeline__on_event(struct sched_observer *observer, const struct sche
 
 static int timeline__on_gap(struct sched_observer *observer, const struct sched_gap *gap)
 {
-	struct span span = { gap->start_ns, gap->end_ns, SPAN__UNKNOWN, REASON__GAP + gap->cause, 0 };
+	struct span span = { gap->start_ns, gap->end_ns, SPAN__UNKNOWN, REASON__GAP + gap->cause,
+			     0 };
 	struct timeline *timeline = to_timeline(observer);
 	struct lane *cpu = timeline__cpu(timeline, gap->cpu);
 
@@ -371,7 +375,8 @@ const struct timeline_task *timeline__parent(const struct timeline *timeline,
 					     const struct timeline_task *task)
 {
 	const struct timeline_task *process = task->process;
-	const struct timeline_task *parent = timeline__relative(timeline, process, process->task->ppid);
+	const struct timeline_task *parent = timeline__relative(timeline, process,
+								process->task->ppid);
 
 	return parent && parent->process != process ? parent->process : NULL;
 }

@@ -68,7 +68,8 @@ static u64 quantity__scale(const struct quantity *quantity, const char *text)
 
 	for (const struct unit *unit = quantity->units; unit->scale; unit++) {
 		for (size_t i = 0; i < ARRAY_SIZE(unit->names) && unit->names[i]; i++) {
-			if (strlen(unit->names[i]) == len && !strncasecmp(unit->names[i], text, len))
+			if (strlen(unit->names[i]) == len &&
+			    !strncasecmp(unit->names[i], text, len))
 				return unit->scale;
 		}
 	}

@@ -174,7 +174,8 @@ void fields__tree(struct output *out, const struct timehist_tree *tree)
 		struct task_name name = task_name(task);
 
 		put_name(&f, &name);
-		fields__id(&f, "parent", true, entry->parent ? entry->parent->tid : SCHED_ID_UNKNOWN);
+		fields__id(&f, "parent", true,
+			   entry->parent ? entry->parent->tid : SCHED_ID_UNKNOWN);
 		put_count(&f, "depth", entry->depth);
 		put_count(&f, "fork_ns", known_if(task->fork_ns, task->fork_ns));
 		put_count(&f, "exit_ns", known_if(task->end_ns, task->end_ns));

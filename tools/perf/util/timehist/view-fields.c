@@ -121,7 +121,8 @@ static __always_inline void view__line(struct fields_view *view, enum fields_sty
 
 static void view__row(struct timehist_view *base, const struct timehist_row *row)
 {
-	const struct line line = { LINE__RUN, row->run->event, row, row->run->task, row->run->next };
+	const struct line line = { LINE__RUN, row->run->event, row, row->run->task,
+				   row->run->next };
 	struct fields_view *view = fields_view(base);
 
 	if (view->style == FIELDS__JSON)

@@ -70,7 +70,8 @@ static void write_lane(struct output *out, const struct timeline *timeline, cons
 		output__commit(out, put_u64(pos, span.kind | span.value << SPAN_KIND_BITS));
 	}
 	output__str(out, "],\"stacks\":[");
-	lane__for_each(lane, timeline->start_ns, timeline->nr_stacks ? timeline->end_ns : 0, &span) {
+	lane__for_each(lane, timeline->start_ns, timeline->nr_stacks ? timeline->end_ns : 0,
+		       &span) {
 		if (span.stack)
 			output__printf(out, "%s%zu,%u", nr_stacks++ ? "," : "", index, span.stack);
 		index++;
@@ -93,7 +94,8 @@ static bool was_active(const struct timeline *timeline, const struct timeline_ta
 static void html_view__write_thread(struct html_view *html, const struct timeline_task *task)
 {
 	const struct timeline *timeline = &html->timeline;
-	bool shown = timehist_filter__task(html->env.filter, task->task) && was_active(timeline, task);
+	bool shown = timehist_filter__task(html->env.filter, task->task) &&
+		was_active(timeline, task);
 	struct output *out = html->env.out;
 
 	output__printf(out, "\n{\"id\":%" PRIu64 ",\"tid\":%d,\"pid\":%d,\"shown\":%d,\"names\":[",
@@ -103,8 +105,10 @@ static void html_view__write_thread(struct html_view *html, const struct timelin
 
 		output__printf(out, "%s{\"since\":%" PRId64, i ? "," : "",
 			       (s64)(name->since_ns - timeline->start_ns));
-		why_json__string(out, ",\"comm\":", escape__comm(ESCAPE__TERMINAL, name->comm).text);
-		why_json__string(out, ",\"cgroup\":", timeline__cgroup(timeline, task, name->since_ns + 1));
+		why_json__string(out, ",\"comm\":",
+				 escape__comm(ESCAPE__TERMINAL, name->comm).text);
+		why_json__string(out, ",\"cgroup\":",
+				 timeline__cgroup(timeline, task, name->since_ns + 1));
 		output__char(out, '}');
 	}
 	output__char(out, ']');
@@ -169,7 +173,8 @@ static void write_stalls(struct output *out, const struct stall_report *report)
 	for (u32 i = 0; i < report->nr_stalls; i++) {
 		const struct stall *stall = &report->stalls[i];
 
-		output__printf(out, "%s{\"thread\":%" PRIu64 ",\"start\":%" PRIu64 ",\"end\":%" PRIu64
+		output__printf(out,
+			       "%s{\"thread\":%" PRIu64 ",\"start\":%" PRIu64 ",\"end\":%" PRIu64
 			       ",\"named\":[", i ? "," : "", stall->task->task->serial,
 			       stall->start_ns - origin_ns, stall->end_ns - origin_ns);
 		write_named(out, stall->account);

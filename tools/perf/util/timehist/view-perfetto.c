@@ -147,7 +147,8 @@ static struct perfetto_task *perfetto_view__task(struct perfetto_view *perfetto,
 	if (entry->version != task->version) {
 		struct escaped_comm name = escape__comm(ESCAPE__TERMINAL, task->comm);
 
-		entry->described &= entry->tgid == task->tgid && !strcmp(entry->name.text, name.text);
+		entry->described &= entry->tgid == task->tgid &&
+			!strcmp(entry->name.text, name.text);
 		entry->name = name;
 		entry->tgid = task->tgid;
 		entry->version = task->version;
@@ -170,7 +171,8 @@ static void perfetto_view__add_switch(struct perfetto_view *perfetto, u32 cpu, u
 				      const struct sched_task *prev, s64 state,
 				      const struct sched_task *next)
 {
-	struct perfetto_slot *slot = perfetto_view__slot(perfetto, cpu, time_ns, prev ? prev->tid : 0);
+	struct perfetto_slot *slot = perfetto_view__slot(perfetto, cpu, time_ns,
+							 prev ? prev->tid : 0);
 	Perfetto__Switch *message = &slot->sched_switch;
 
 	perfetto__switch__init(message);
@@ -191,7 +193,8 @@ static void perfetto_view__add_switch(struct perfetto_view *perfetto, u32 cpu, u
 static void perfetto_view__add_birth(struct perfetto_view *perfetto, const struct sched_run *run)
 {
 	const struct sched_task *task = run->task;
-	struct perfetto_slot *slot = perfetto_view__slot(perfetto, run->cpu, task->fork_ns, task->ppid);
+	struct perfetto_slot *slot = perfetto_view__slot(perfetto, run->cpu, task->fork_ns,
+							 task->ppid);
 	Perfetto__NewTask *message = &slot->new_task;
 
 	perfetto__new_task__init(message);
@@ -275,7 +278,8 @@ static int perfetto_view__on_run(struct sched_observer *observer, const struct s
 		perfetto_view__add_switch(perfetto, run->cpu, out_ns, run->task,
 					  encode_state(run->event), run->next);
 	else if (run->task->tid)
-		perfetto_view__add_switch(perfetto, run->cpu, out_ns, run->task, STATE_SLEEPING, NULL);
+		perfetto_view__add_switch(perfetto, run->cpu, out_ns, run->task, STATE_SLEEPING,
+					  NULL);
 	return perfetto->env.out->err;
 }
 
@@ -327,7 +331,8 @@ static char *release_to_name(const char *release)
 {
 	bool fits = release && isdigit(*release) && strverscmp(release, STATE_RELEASE) >= 0;
 
-	return escape__strdup(ESCAPE__TERMINAL, fits && strlen(release) < 256 ? release : STATE_RELEASE);
+	return escape__strdup(ESCAPE__TERMINAL,
+			      fits && strlen(release) < 256 ? release : STATE_RELEASE);
 }
 
 static int perfetto_view__begin(struct timehist_view *view, struct sched_source *source)

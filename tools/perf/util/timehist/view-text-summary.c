@@ -99,7 +99,8 @@ static void page__tasks(const struct page *page)
 
 	output__printf(page->out, "\n%s summary\n%*s%8s%11s    %s\n", table->title,
 		       page->name_width, "comm", "parent", table->count, table->columns);
-	output__printf(page->out, "%*s%13s%11s%12s%12s       %s\n", page->name_width + 19, "(count)",
+	output__printf(page->out, "%*s%13s%11s%12s%12s       %s\n", page->name_width + 19,
+		       "(count)",
 		       "(msec)", "(msec)", "(msec)", "(msec)", table->last_unit);
 	rule(page->out);
 	for (u32 i = 0; i < page->summary->nr_tasks; i++)
@@ -134,7 +135,8 @@ static void page__idle_cpu(const struct page *page, u32 nr, const struct cpu_sta
 	} else {
 		output__str(out, "idle for ");
 		msec(out, 6, cpu->idle_ns);
-		output__printf(out, " msec  (%6.2f%%)", span_ns ? 100.0 * cpu->idle_ns / span_ns : 0);
+		output__printf(out, " msec  (%6.2f%%)",
+			       span_ns ? 100.0 * cpu->idle_ns / span_ns : 0);
 		if (unchanged && cpu->holder.tid)
 			output__printf(out, "  held by %s", task_name__label(&cpu->holder).text);
 		output__char(out, '\n');
@@ -314,7 +316,8 @@ void text__tree(struct output *out, const struct timehist_tree *tree)
 		const struct tree_entry *entry = &tree->entries[i];
 		struct task_name name = task_name(entry->task);
 
-		output__printf(out, "%*s%s%s\n", 2 + 2 * min_t(int, entry->depth, TREE_INDENT_MAX), "",
+		output__printf(out, "%*s%s%s\n", 2 + 2 * min_t(int, entry->depth, TREE_INDENT_MAX),
+			       "",
 			       task_name__label(&name).text,
 			       entry->task->dead || entry->task->exiting ? " (exited)" : "");
 	}

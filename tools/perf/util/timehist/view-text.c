@@ -108,7 +108,8 @@ static __always_inline char *text__put_next(struct text_view *text, char *pos,
 	const char *comm;
 
 	if (unlikely(!run->next))
-		return put_spaces(put_literal(pos, "next: ?"), text->name_width - strlen("next: ?"));
+		return put_spaces(put_literal(pos, "next: ?"),
+				  text->name_width - strlen("next: ?"));
 	own = (void *)run->next + text->offset;
 	comm = run->event->task.comm ?: run->next->comm;
 	if (unlikely(!own->next_label.len ||

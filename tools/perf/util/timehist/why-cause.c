@@ -96,7 +96,8 @@ static void text__throttling(struct text *text, const struct stall_account *acco
 		add(text, " for %s of this", word__ms(queue->throttled_idle_ns).text);
 	add(text, ". Likely throttled by ");
 	if (queue->prio != SCHED_PRIO_UNKNOWN && queue->prio < KERNEL_PRIO_NICE_MIN) {
-		add(text, "the kernel's limit on %s tasks", queue->prio < 0 ? "deadline" : "real-time");
+		add(text, "the kernel's limit on %s tasks",
+		    queue->prio < 0 ? "deadline" : "real-time");
 	} else if (cgroup && strcmp(cgroup, "/")) {
 		add(text, "the CPU limit of its cgroup ");
 		prose__quote(&text->prose, cgroup);
@@ -229,7 +230,8 @@ static void text__sleep(struct text *text, const struct stall_account *account,
 	} else {
 		text__end(text, ":");
 		for (u32 i = 0; i < sleep->nr_wakers; i++) {
-			if (!text__begin_cause(text, indent + 2, sleep->wakers[i].slept_ns, whole_ns))
+			if (!text__begin_cause(text, indent + 2, sleep->wakers[i].slept_ns,
+					       whole_ns))
 				continue;
 			text__waker(text, &sleep->wakers[i]);
 			text__end(text, "");
@@ -267,7 +269,8 @@ static void text__account(struct text *text, const struct stall_account *account
 
 	for (bool first = true;; first = false) {
 		enum span_kind kind = largest_part(account, told);
-		u64 least_ns = is_waker || text__is_crowded(text) ? text->detail_ns * 4 : text->detail_ns;
+		u64 least_ns = is_waker || text__is_crowded(text) ?
+			text->detail_ns * 4 : text->detail_ns;
 
 		if (!account->part_ns[kind] || (!first && account->part_ns[kind] < least_ns))
 			return;

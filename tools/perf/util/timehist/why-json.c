@@ -86,7 +86,8 @@ static void json__holder(struct output *out, const struct timeline *timeline,
 			 const struct stall_holder *holder)
 {
 	static const char *const kind_names[] = {
-		[HOLDER__THREAD] = "thread", [HOLDER__PROCESS] = "process", [HOLDER__BURST] = "burst",
+		[HOLDER__THREAD] = "thread", [HOLDER__PROCESS] = "process",
+		[HOLDER__BURST] = "burst",
 	};
 
 	why_json__string(out, "{\"kind\":", kind_names[holder->kind]);
@@ -127,7 +128,8 @@ static void json__sleep(struct output *out, const struct timeline *timeline,
 			const struct stall_account *account, enum span_kind kind)
 {
 	static const char *const waker_names[] = {
-		[WAKER__NOT_YET] = "not_yet", [WAKER__UNKNOWN] = "unknown", [WAKER__HARDIRQ] = "hardirq",
+		[WAKER__NOT_YET] = "not_yet", [WAKER__UNKNOWN] = "unknown",
+		[WAKER__HARDIRQ] = "hardirq",
 		[WAKER__SOFTIRQ] = "softirq", [WAKER__TASK] = "task",
 	};
 	const struct stall_sleep *sleep = stall_account__sleep(account, kind);
@@ -163,7 +165,8 @@ static void json__account(struct output *out, const struct timeline *timeline, c
 				       account->part_ns[kind]);
 	}
 	if (account->part_ns[SPAN__UNKNOWN])
-		why_json__string(out, ",\"unknown\":", timeline_reason__describe(account->unknown_reason));
+		why_json__string(out, ",\"unknown\":",
+				 timeline_reason__describe(account->unknown_reason));
 	if (account->part_ns[SPAN__RUNNABLE])
 		json__queue(out, timeline, &account->queue);
 	for (enum span_kind kind = SPAN__BLOCKED; kind < SPAN__NR_KINDS; kind++) {
@@ -201,7 +204,8 @@ void why_json__report(struct output *out, const struct stall_report *report)
 	for (u32 i = 0; i < report->nr_crashes; i++) {
 		const struct timeline_crash *crash = report->crashes[i];
 
-		json__task(out, timeline, i ? ",{\"task\":" : "{\"task\":", crash->thread, crash->time_ns);
+		json__task(out, timeline, i ? ",{\"task\":" : "{\"task\":", crash->thread,
+			   crash->time_ns);
 		json__number(out, "signal", crash->signal);
 		json__time(out, timeline, "time", crash->time_ns);
 		output__char(out, '}');
@@ -213,7 +217,8 @@ void why_json__report(struct output *out, const struct stall_report *report)
 	for (u32 i = 0; i < report->nr_stalls; i++) {
 		const struct stall *stall = &report->stalls[i];
 
-		json__task(out, timeline, i ? ",{\"task\":" : "{\"task\":", stall->task, stall->end_ns);
+		json__task(out, timeline, i ? ",{\"task\":" : "{\"task\":", stall->task,
+			   stall->end_ns);
 		json__time(out, timeline, "start", stall->start_ns);
 		json__time(out, timeline, "end", stall->end_ns);
 		json__bool(out, "open_start", stall->open_start);

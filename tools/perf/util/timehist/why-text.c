@@ -86,7 +86,8 @@ static void text__crashes(struct text *text)
 		const struct timeline_crash *crash = report->crashes[i];
 
 		text__begin(text, 0);
-		add(text, "%s crashed with %s at %s", word__task(crash->thread, crash->time_ns).text,
+		add(text, "%s crashed with %s at %s",
+		    word__task(crash->thread, crash->time_ns).text,
 		    word__signal(crash->signal).text, word__time(text->info, crash->time_ns).text);
 		if (i + 1 == report->nr_crashes && report->nr_more_crashes)
 			add(text, "; %zu more crashed earlier", report->nr_more_crashes);
@@ -179,7 +180,8 @@ static void text__missing_focus(struct text *text)
 	const struct stall_report *report = text->report;
 	s32 tid = report->query->focus_tid;
 
-	if (!tid || report->nr_crashes || (report->nr_stalls && report->stalls[0].task->task->tid == tid))
+	if (!tid || report->nr_crashes ||
+	    (report->nr_stalls && report->stalls[0].task->task->tid == tid))
 		return;
 	text__begin(text, 0);
 	add(text, "The wait of thread %d is not in the recording, so its cause is unknown.", tid);

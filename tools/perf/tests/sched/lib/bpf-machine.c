@@ -9,8 +9,10 @@ int bpf_machine__init(struct bpf_machine *machine, u32 nr_cpus, u32 ring_slots,
 {
 	*machine = (struct bpf_machine) {
 		.inlet.owner = sink,
-		.host = { .queue = &machine->queue, .sink = &machine->inlet.sink, .nr_cpus = nr_cpus },
-		.all = { .host = &machine->host, .ring_slots = ring_slots, .epoch = &machine->epoch },
+		.host = { .queue = &machine->queue, .sink = &machine->inlet.sink,
+			  .nr_cpus = nr_cpus },
+		.all = { .host = &machine->host, .ring_slots = ring_slots,
+			 .epoch = &machine->epoch },
 		.streams = calloc(nr_cpus, sizeof(*machine->streams)),
 		.rings = calloc(nr_cpus, sizeof(*machine->rings)),
 		.slots = calloc((size_t)nr_cpus * ring_slots, sizeof(*machine->slots)),

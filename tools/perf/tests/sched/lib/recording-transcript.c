@@ -111,7 +111,8 @@ char *recording__transcript(const char *bytes, size_t size)
 	size_t text_size;
 
 	transcript.out = open_memstream(&text, &text_size);
-	BUG_ON(!transcript.out || writen(fd, bytes, size) != (ssize_t)size || dup2(fd, INPUT_FD) < 0);
+	BUG_ON(!transcript.out || writen(fd, bytes, size) != (ssize_t)size ||
+	       dup2(fd, INPUT_FD) < 0);
 	close(fd);
 
 	verbose = 0;

@@ -116,7 +116,8 @@ static void put_origin(struct recording *recording, struct recording_origin orig
 static void find_value(char *value, const char *values, const char *name)
 {
 	for (const char *at = values; (at = strstr(at, name)); at++) {
-		if ((at == values || at[-1] == ' ') && sscanf(at + strlen(name), "=%15s", value) == 1)
+		if ((at == values || at[-1] == ' ') &&
+		    sscanf(at + strlen(name), "=%15s", value) == 1)
 			return;
 	}
 }
@@ -130,7 +131,8 @@ static void fill_fields(struct bytes *bytes, size_t raw, struct field *field, co
 
 		find_value(value, values, field->name);
 		if (field->dynamic) {
-			put_at(bytes, raw + field->offset, (strlen(value) + 1) << 16 | (bytes->size - raw), 4);
+			put_at(bytes, raw + field->offset,
+			       (strlen(value) + 1) << 16 | (bytes->size - raw), 4);
 			put_string(bytes, value);
 		} else if (field->size == sizeof(value)) {
 			memcpy(bytes->data + raw + field->offset, value, sizeof(value));
@@ -210,11 +212,13 @@ void recording__record(struct recording *recording, struct recording_origin orig
 static void print_fields(FILE *out, struct field *field, const char *list)
 {
 	while (field__next(field, &list)) {
-		const char *type = field->dynamic ? "__data_loc char[]" : field->size == 16 ? "char" : "int";
+		const char *type = field->dynamic ? "__data_loc char[]" :
+			field->size == 16 ? "char" : "int";
 
 		if (field->name[0] != '-')
 			fprintf(out, "\tfield:%s %s%s;\toffset:%u;\tsize:%u;\tsigned:1;\n", type,
-				field->name, field->size == 16 ? "[16]" : "", field->offset, field->size);
+				field->name, field->size == 16 ? "[16]" : "", field->offset,
+				field->size);
 	}
 	field->size = 0;
 	fputc('\n', out);
@@ -232,7 +236,8 @@ static void put_format(struct bytes *bytes, const struct recording_event *event,
 	print_fields(out, &field, COMMON_FIELDS);
 	print_fields(out, &field, event->fields);
 	if (event->states)
-		fprintf(out, "print fmt: \"%%s\", REC->prev_state ? %s(REC->prev_state, \"|\", %s) : \"R\"\n",
+		fprintf(out,
+			"print fmt: \"%%s\", REC->prev_state ? %s(REC->prev_state, \"|\", %s) : \"R\"\n",
 			"__print_flags", event->states);
 	else
 		fputs("print fmt: \"\"\n", out);
@@ -311,7 +316,8 @@ static void put_compressed(struct bytes *file, const struct bytes *records)
 
 	BUG_ON(ZSTD_isError(size));
 	for (size_t at = 0; at < size; at += 61) {
-		size_t start = start_record(file, COMPRESSED2, 0), piece = min_t(size_t, size - at, 61);
+		size_t start = start_record(file, COMPRESSED2, 0),
+			piece = min_t(size_t, size - at, 61);
 
 		put(file, piece, 8);
 		put_data(file, packed + at, piece);
@@ -402,7 +408,8 @@ static void build_file(struct recording *recording)
 		put(file, sizeof(u64), 8);
 	}
 	put_records(recording);
-	put_at(file, offsetof(struct perf_file_header, data.size), file->size - data_offset(recording), 8);
+	put_at(file, offsetof(struct perf_file_header, data.size),
+	       file->size - data_offset(recording), 8);
 	put_features(recording);
 }
 
@@ -431,7 +438,8 @@ struct recording *recording__new(const struct recording_options *options)
 
 	BUG_ON(!recording);
 	recording->options = *options;
-	while (recording->nr_events < RECORDING_MAX_EVENTS && options->events[recording->nr_events].name)
+	while (recording->nr_events < RECORDING_MAX_EVENTS &&
+	       options->events[recording->nr_events].name)
 		recording->nr_events++;
 	recording->records.big_endian = big_endian;
 	recording->formats.big_endian = big_endian;

@@ -112,7 +112,8 @@ static int story__tell(struct story *story, const struct step *step, struct sche
 	const char *verb = step->words[0], *first = step->words[1], *second = step->words[2];
 	const struct character *woken = &story->cast[tid_of(first)];
 	s32 *curr = &story->on_cpu[step->cpu];
-	struct sched_event event = story__event(story, SCHED_EVENT__WAKEUP, step->time_ns, step->cpu,
+	struct sched_event event = story__event(story, SCHED_EVENT__WAKEUP, step->time_ns,
+						step->cpu,
 						tid_of(first));
 	int err = 0;
 

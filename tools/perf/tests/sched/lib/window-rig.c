@@ -77,7 +77,8 @@ static int seen__event(struct sched_sink *sink, const struct sched_event *event)
 		.cpu		= event->cpu,
 		.type		= event->type,
 		.off_reason	= event->type == SCHED_EVENT__CPU_OFF ? event->off.reason : 0,
-		.holder		= event->type == SCHED_EVENT__SWITCH ? event->task.tid : event->curr.tid,
+		.holder		= event->type == SCHED_EVENT__SWITCH ? event->task.tid :
+			event->curr.tid,
 	};
 	return 0;
 }
@@ -135,7 +136,8 @@ static bool is_true_coverage(const struct seen_event *event, const struct seen *
 		return event->holder == want->events[next - 1].holder;
 	return event->type == (want->events[next - 1].type == SCHED_EVENT__CPU_OFF ?
 			       SCHED_EVENT__CPU_OFF : SCHED_EVENT__CPU_ON) ||
-	       (want->events[next - 1].type == SCHED_EVENT__LOST && event->type > SCHED_EVENT__LOST);
+	       (want->events[next - 1].type == SCHED_EVENT__LOST &&
+		event->type > SCHED_EVENT__LOST);
 }
 
 /* Whether @event is among those of @got that have the time of its @first. */
@@ -171,7 +173,8 @@ long seen__match(const struct seen *got, const struct seen *want)
 			return mismatch("missing", &want->events[next]);
 		if (!is_true_coverage(event, want, next))
 			return mismatch("not written", event);
-		in_gap = event->type == SCHED_EVENT__CPU_OFF && event->off_reason != SCHED_OFF__OFFLINE;
+		in_gap = event->type == SCHED_EVENT__CPU_OFF &&
+			event->off_reason != SCHED_OFF__OFFLINE;
 	}
 	if (!in_gap && next < want->nr && want->events[next].time_ns <= got->stats.end_ns)
 		return mismatch("missing at the end", &want->events[next]);
@@ -202,7 +205,8 @@ static int feeder__pass(struct feeder *feeder, const struct sched_event *event)
 static int feeder__name_cgroups(struct feeder *feeder)
 {
 	struct sched_event event = {
-		.type = SCHED_EVENT__CGROUP, .curr = SCHED_ACTOR_UNKNOWN, .task = SCHED_ACTOR_UNKNOWN,
+		.type = SCHED_EVENT__CGROUP, .curr = SCHED_ACTOR_UNKNOWN,
+		.task = SCHED_ACTOR_UNKNOWN,
 	};
 	char path[32];
 	int err = 0;
@@ -282,7 +286,8 @@ static int feeder__event(struct sched_sink *sink, const struct sched_event *orig
 	if (!feeder->nr_events++) {
 		feeder->source.info.start_ns = event.time_ns + feeder->shift_ns;
 		if (feeder->writer)
-			err = sched_sink__begin(window_writer__sink(feeder->writer), &feeder->source);
+			err = sched_sink__begin(window_writer__sink(feeder->writer),
+						&feeder->source);
 	}
 	if (feeder->load->varied && event.type != SCHED_EVENT__LOST) {
 		err = err ?: feeder__interject(feeder, &event);

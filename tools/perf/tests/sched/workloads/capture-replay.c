@@ -68,7 +68,8 @@ static struct capture_body *replay__record(struct replay *replay, const struct s
 /* As the programs do, when a CPU meets a task that it has not stated. */
 static void replay__introduce(struct replay *replay, const struct sched_event *event)
 {
-	__u64 *stated = &replay->machine.rings[event->cpu].stated[event->task.tid % CAPTURE_NR_STATED];
+	__u64 *stated =
+		&replay->machine.rings[event->cpu].stated[event->task.tid % CAPTURE_NR_STATED];
 	struct capture_facts *facts;
 
 	if (!event->task.tid || *stated == (u64)event->task.tid)

@@ -265,7 +265,8 @@ static int sched_stall(int argc, const char **argv)
 		       errno == EPERM ? "; SCHED_FIFO needs CAP_SYS_NICE" : "");
 		return 1;
 	}
-	pr_err("Usage: perf test -w %s hog|mutex|fsync|burst|crash|none [LENGTH [LEAD]]\n", __func__);
+	pr_err("Usage: perf test -w %s hog|mutex|fsync|burst|crash|none [LENGTH [LEAD]]\n",
+	       __func__);
 	return 1;
 }
 

@@ -15,7 +15,8 @@ static int write_story(struct sched_source *story, const char *path)
 
 	if (err)
 		return err;
-	err = data_writer__new(&file, false, &writer) ?: story->read(story, data_writer__sink(writer)) ?:
+	err = data_writer__new(&file, false, &writer) ?:
+	      story->read(story, data_writer__sink(writer)) ?:
 	      data_writer__finish(writer) ?: atomic_file__commit(&file);
 	data_writer__delete(writer);
 	atomic_file__close(&file);

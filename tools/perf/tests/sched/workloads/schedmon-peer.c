@@ -26,7 +26,8 @@ static int open_socket(const char *path, int type)
 	int fd = socket(AF_UNIX, type, 0);
 
 	strlcpy(address.sun_path, path, sizeof(address.sun_path));
-	if (!(type == SOCK_DGRAM ? bind(fd, any, sizeof(address)) : connect(fd, any, sizeof(address))))
+	if (!(type == SOCK_DGRAM ? bind(fd, any, sizeof(address)) :
+	      connect(fd, any, sizeof(address))))
 		return fd;
 	perror(path);
 	close(fd);
