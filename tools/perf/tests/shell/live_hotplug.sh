@@ -61,7 +61,8 @@ test_hotplug_leaks_nothing() {
 		plug 1
 	done
 	wait_for nap_on_cpu_1_is_seen
-	expect_equal "descriptors and rings" "$(footprint $live | awk 'NR == 1; END { print NR }')" "$before"
+	expect_equal "descriptors and rings" \
+		"$(footprint $live | awk 'NR == 1; END { print NR }')" "$before"
 	stop_live
 }
 

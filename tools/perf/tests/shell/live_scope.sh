@@ -70,7 +70,8 @@ raise_a_brood() {
 	[ -z "${SCHED_TEST_LONG:-}" ] || children=5000
 	mkfifo -m 666 orders
 	exec 3<>orders
-	start_live "${UNPRIVILEGED[@]}" "$@" -- sh -c 'exec perf test -w live_brood <orders >count' 3>&-
+	start_live "${UNPRIVILEGED[@]}" "$@" -- \
+		sh -c 'exec perf test -w live_brood <orders >count' 3>&-
 	echo 1 >&3
 	wait_for grep -qx 1 count
 	footprint $live >one
@@ -107,7 +108,8 @@ test_a_ring_that_cannot_fit_gets_the_numbers() {
 	need_unprivileged
 	for says in 'rings of 8.00 MiB would pin .* may still be pinned' \
 		    'Raise ulimit -l to [0-9]+.*The most that fits is -m [0-9]+K'; do
-		expect_error "$says" "${UNPRIVILEGED[@]}" perf sched timehist live -m 8M -- touch ran
+		expect_error "$says" "${UNPRIVILEGED[@]}" \
+			perf sched timehist live -m 8M -- touch ran
 	done
 	[ ! -e ran ] || fail "the command ran"
 }

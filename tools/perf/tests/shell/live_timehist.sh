@@ -122,7 +122,8 @@ test_a_signal_ends_it_though_the_reader_is_stalled() {
 	need_tracepoints
 	mkfifo pipe
 	exec 3<>pipe
-	spawn "${LIVE[@]}" -- sh -c 'perf bench sched pipe -l 3000 >/dev/null; : >ended; exec sleep 600' \
+	spawn "${LIVE[@]}" -- \
+		sh -c 'perf bench sched pipe -l 3000 >/dev/null; : >ended; exec sleep 600' \
 		>pipe 2>errors
 	live=$!
 	wait_for test -e ended
@@ -149,7 +150,8 @@ test_a_tree_that_holds_it_does_not_show_its_own_rows() {
 	need_tracepoints
 	[ "$(readlink /proc/self/ns/pid)" = 'pid:[4026531836]' ] || skip "in a PID namespace"
 	# shellcheck disable=SC2016
-	sh -c 'echo $$ >pid; exec "$@" --no-with-summary -p $$ -- sleep 0.3' - "${LIVE[@]}" | cat >rows
+	sh -c 'echo $$ >pid; exec "$@" --no-with-summary -p $$ -- sleep 0.3' - "${LIVE[@]}" |
+		cat >rows
 	expect_match ' sleep\[' rows
 	expect_no_match "[[/]$(cat pid)\]" rows
 }
@@ -172,7 +174,8 @@ test_a_loss_that_nothing_follows_is_told() {
 	need_tracepoints
 	mkfifo go
 	# The recorder sleeps through all the naps, and no record follows them.
-	start_live "${RINGS[@]}" -m 1 --state -- sh -c 'read -r _ <go; perf test -w live_naps 500 >truth'
+	start_live "${RINGS[@]}" -m 1 --state -- \
+		sh -c 'read -r _ <go; perf test -w live_naps 500 >truth'
 	kill -STOP $live
 	echo >go
 	wait_for test -s truth

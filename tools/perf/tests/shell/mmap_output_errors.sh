@@ -42,7 +42,8 @@ test_refuses_a_file_system_without_shared_mappings() {
 # traced_without_populate OPTION...: of a recorder that traces itself.
 traced_without_populate() {
 	# shellcheck disable=SC2016
-	failing madvise EINVAL sh -c 'exec perf record --mmap-output -o perf.data -p $$ "$@" true' - "$@"
+	failing madvise EINVAL \
+		sh -c 'exec perf record --mmap-output -o perf.data -p $$ "$@" true' - "$@"
 }
 
 test_old_kernel_refuses_only_what_would_run_away() {
@@ -50,7 +51,8 @@ test_old_kernel_refuses_only_what_would_run_away() {
 
 	need_faults
 	need_strace
-	expect_error "lacks MADV_POPULATE_WRITE" traced_without_populate "${faults[@]}" --call-graph "$stack"
+	expect_error "lacks MADV_POPULATE_WRITE" \
+		traced_without_populate "${faults[@]}" --call-graph "$stack"
 	traced_without_populate "${faults[@]}"
 	traced_without_populate -e faults:u -c 10 --call-graph "$stack"
 	traced_without_populate -e faults:u -F 100 --call-graph "$stack"
@@ -149,7 +151,8 @@ test_quota() {
 test_file_size_limit() {
 	need_faults
 	lossless 20000 16 --mmap-output --call-graph dwarf -o perf.data
-	expect_error 'File too large' bash -c 'ulimit -f 5000; "$@" >load' - "${recorder[@]}" "${load[@]}"
+	expect_error 'File too large' \
+		bash -c 'ulimit -f 5000; "$@" >load' - "${recorder[@]}" "${load[@]}"
 	expect_filled perf.data 5000
 }
 
@@ -176,8 +179,8 @@ truncate_midway() {
 	need_faults
 	rm -rf perf.data
 	expect_error 'Cannot write perf.data.*truncated' \
-		perf record --mmap-output "${faults[@]}" --call-graph dwarf -o perf.data "${@:4}" -- \
-		sh -c "perf test -w numbered_faults 200; truncate -s $2 $1; $3"
+		perf record --mmap-output "${faults[@]}" --call-graph dwarf -o perf.data \
+		"${@:4}" -- sh -c "perf test -w numbered_faults 200; truncate -s $2 $1; $3"
 }
 
 test_truncation() {

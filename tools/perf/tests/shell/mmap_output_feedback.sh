@@ -9,7 +9,8 @@ count=8000
 
 need_populate() {
 	need_faults
-	uname -r | awk -F. '{ exit $1 * 100 + $2 < 514 }' || skip "needs MADV_POPULATE_WRITE (Linux 5.14)"
+	uname -r | awk -F. '{ exit $1 * 100 + $2 < 514 }' ||
+		skip "needs MADV_POPULATE_WRITE (Linux 5.14)"
 }
 
 need_writeback() {
@@ -25,15 +26,16 @@ record_self() {
 	spawn sh -c "read -r _ <go; exec perf test -w numbered_faults $count 16 $1 $2 >load 3>over"
 	loader=$!
 	spawn sh -c "exec perf record --mmap-output -o perf.data -p \$\$,$loader \"\$@\"" - \
-		--max-size 400M -D -1 --control fifo:ctl,ack "${faults[@]}" --call-graph dwarf,8192 -- \
-		sh -c 'echo >go; cat over' 2>said
+		--max-size 400M -D -1 --control fifo:ctl,ack "${faults[@]}" \
+		--call-graph dwarf,8192 -- sh -c 'echo >go; cat over' 2>said
 	pid=$!
 	wait $pid || fail "the recorder ended with status $?: $(cat said)"
 	expect_no_match 'size limit' said
 }
 
 own_samples() {
-	perf script -i perf.data -G -F pid | awk -v pid="$pid" '$1 == pid { n++ } END { print n + 0 }'
+	perf script -i perf.data -G -F pid |
+		awk -v pid="$pid" '$1 == pid { n++ } END { print n + 0 }'
 }
 
 test_system_calls() {
@@ -41,8 +43,8 @@ test_system_calls() {
 
 	need_tracepoints
 	# shellcheck disable=SC2016
-	sh -c 'echo $$ >pid; exec perf record --mmap-output --max-size 20M -o perf.data -p $$ "$@"' - \
-		-e 'raw_syscalls:*' sleep 0.3
+	sh -c 'echo $$ >pid; exec perf record --mmap-output --max-size 20M -o perf.data -p $$ "$@"'\
+		- -e 'raw_syscalls:*' sleep 0.3
 	pid=$(cat pid)
 	own=$(own_samples)
 	# Starting and stopping take a few calls for each CPU and event.
@@ -106,7 +108,8 @@ test_page_faults_under_constant_writeback_come_to_an_end() {
 test_page_faults_machine_wide() {
 	need_guest
 	spawn sh -c 'while sleep 0.1; do sync; done'
-	record_lossless 4000 16 --mmap-output -a --call-graph dwarf,8192 --max-size 400M -o perf.data 2>said
+	record_lossless 4000 16 --mmap-output -a --call-graph dwarf,8192 \
+		--max-size 400M -o perf.data 2>said
 	expect_no_match 'size limit' said
 	expect_finished perf.data
 }

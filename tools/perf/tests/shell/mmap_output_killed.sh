@@ -46,7 +46,8 @@ kill_at_random() {
 		drained=$(awk '$1 == "drained" { print $2 }' load)
 		found=$(count_faults perf $count perf.data)
 		expect_match 'perf.data was cut short' said
-		[ "$found" -ge "$drained" ] || fail "$drained faults left the ring, and $found are left"
+		[ "$found" -ge "$drained" ] ||
+			fail "$drained faults left the ring, and $found are left"
 		expect_recovered $count "$found"
 	done
 }
@@ -68,7 +69,8 @@ start_idle() {
 	need_faults
 	mkfifo stay
 	# shellcheck disable=SC2016
-	spawn perf record "${faults[@]}" --no-buffering -o perf.data "$@" -- taskset -c "$(first_cpu)" \
+	spawn perf record "${faults[@]}" --no-buffering -o perf.data "$@" -- \
+		taskset -c "$(first_cpu)" \
 		sh -c 'perf test -w numbered_faults 2000 >load; read -r _ <stay &&
 			while kill -0 $PPID; do perf test -w numbered_faults 1000 >/dev/null; done'
 	pid=$!
@@ -167,7 +169,8 @@ test_tracepoints() {
 
 		perf inject -i perf.data -o whole.data
 		perf script -i perf.data -F trace:tid,time,event,trace --ns | sort >before
-		"${PERF_STOCK:-perf}" script -i whole.data -F trace:tid,time,event,trace --ns | sort >after
+		"${PERF_STOCK:-perf}" script -i whole.data -F trace:tid,time,event,trace --ns |
+			sort >after
 		cmp before after
 	done
 }

@@ -98,7 +98,8 @@ test_max_size() {
 
 test_off_cpu() {
 	need_root
-	perf record --off-cpu -e dummy -o written.data true 2>/dev/null || skip "--off-cpu does not work here"
+	perf record --off-cpu -e dummy -o written.data true 2>/dev/null ||
+		skip "--off-cpu does not work here"
 	perf record --mmap-output --off-cpu -e dummy -a -o perf.data sleep 0.1
 	expect_finished perf.data
 	perf script -i perf.data -F event >events
@@ -124,7 +125,8 @@ test_sched_record() {
 # is_mapped OPTION...: whether perf record has its output mapped while the workload runs.
 is_mapped() {
 	# shellcheck disable=SC2016
-	perf record "${faults[@]}" -o perf.data "$@" -- sh -c 'od -An -td8 -j64 -N8 perf.data' >trailer
+	perf record "${faults[@]}" -o perf.data "$@" -- \
+		sh -c 'od -An -td8 -j64 -N8 perf.data' >trailer
 	[ "$(tr -d ' ' <trailer)" != 0 ] && echo yes || echo no
 }
 

@@ -20,7 +20,8 @@ need_bpf() {
 
 # The JSON summary of what the recorder holds.
 summarize() {
-	perf schedmon dump -o - "$@" 2>/dev/null | perf sched timehist -i - -s --format json 2>/dev/null
+	perf schedmon dump -o - "$@" 2>/dev/null |
+		perf sched timehist -i - -s --format json 2>/dev/null
 }
 
 test_auto_picks_bpf_and_counts_its_memory() {
@@ -55,7 +56,8 @@ test_two_capabilities_are_enough() {
 	need_root
 	need_unprivileged
 	"${UNPRIVILEGED[@]}" --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon \
-		perf sched timehist live --capture bpf --state -o rows -- perf test -w live_naps 5 >truth
+		perf sched timehist live --capture bpf --state -o rows -- \
+		perf test -w live_naps 5 >truth
 	[ -s rows ] || fail "no rows"
 }
 
@@ -66,7 +68,8 @@ without_btf() {
 test_without_btf_it_says_so() {
 	need_bpf
 	need_root
-	expect_error CONFIG_DEBUG_INFO_BTF without_btf perf sched timehist live --capture bpf -- true
+	expect_error CONFIG_DEBUG_INFO_BTF \
+		without_btf perf sched timehist live --capture bpf -- true
 	without_btf perf sched timehist live --state -- perf test -w live_naps 5 >rows
 	expect_match napper rows
 }
@@ -123,8 +126,9 @@ test_cgroups_are_named_alike() {
 	mkdir -p $top/{old,moved}
 	at_exit rmdir $top/{old,moved} $top
 	mkfifo go
+	local move="echo \$\$ >$top/moved/cgroup.procs"
 	sh -c "echo \$\$ >$top/old/cgroup.procs; : >ready; read -r _ <go
-		perf test -w live_naps 5; echo \$\$ >$top/moved/cgroup.procs; exec perf test -w live_naps 5" &
+		perf test -w live_naps 5; $move; exec perf test -w live_naps 5" &
 	wait_for test -e ready
 	for capture in bpf perf; do
 		SCHED_TEST_CAPTURE=$capture schedmon_start --name $capture
@@ -141,7 +145,8 @@ test_cgroups_are_named_alike() {
 		summarize --name $capture >summary
 		expect_equal "the cgroups of $capture" \
 			"$(jq -r 'select(.type == "cgroup" and .switches >= 5).path' summary |
-				sed -n 's,^/capture-test[^/]*/,,p' | sort | xargs)" "brief moved old"
+				sed -n 's,^/capture-test[^/]*/,,p' | sort | xargs)" \
+			"brief moved old"
 	done
 }
 

@@ -69,7 +69,8 @@ test_mistakes_are_named() {
 	expect_error "'dealy>1ms' is not a condition" perf schedmon start
 	configure 'keep: 30s' 'on = crash'
 	expect_error "bad config file line 2" perf schedmon start
-	PERF_CONFIG=missing expect_error "Cannot read the configuration in missing" perf schedmon start
+	PERF_CONFIG=missing expect_error "Cannot read the configuration in missing" \
+		perf schedmon start
 	[ ! -e "$PERF_SCHEDMON_DIR" ] || fail "it started"
 }
 

@@ -67,7 +67,8 @@ test_failed_start_leaves_nothing() {
 	need_tracepoints
 	schedmon_private
 	touch file
-	expect_error "Cannot save incidents in $PWD/file: Not a directory" perf schedmon start --dir file
+	expect_error "Cannot save incidents in $PWD/file: Not a directory" \
+		perf schedmon start --dir file
 	expect_error "No such file" perf schedmon start -- ./no-such-command
 	expect_equal "what is left" "$(ls -A "$PERF_SCHEDMON_DIR")" ""
 }
@@ -84,7 +85,8 @@ test_deletes_only_its_own() {
 	perf schedmon dump -o "$PERF_SCHEDMON_DIR/default/kept.data"
 	perf schedmon stop
 	expect_status 3
-	expect_equal "what is left" "$(cd "$PERF_SCHEDMON_DIR" && echo */*)" "default/kept.data notes/log"
+	expect_equal "what is left" "$(cd "$PERF_SCHEDMON_DIR" && echo */*)" \
+		"default/kept.data notes/log"
 }
 
 test_second_daemon() {
@@ -134,9 +136,12 @@ test_bad_clients() {
 	wait_for grep -q held hung
 
 	echo "GET /" | expect_error "did not understand" perf test -w schedmon_peer send "$socket"
-	head -c 20000 /dev/zero | expect_error "did not understand" perf test -w schedmon_peer send "$socket"
-	printf 'schedmon/1\0fly\0' | expect_error "does not know" perf test -w schedmon_peer send "$socket"
-	printf 'schedmon/9\0sync\0' | expect_error "another version" perf test -w schedmon_peer send "$socket"
+	head -c 20000 /dev/zero |
+		expect_error "did not understand" perf test -w schedmon_peer send "$socket"
+	printf 'schedmon/1\0fly\0' |
+		expect_error "does not know" perf test -w schedmon_peer send "$socket"
+	printf 'schedmon/9\0sync\0' |
+		expect_error "another version" perf test -w schedmon_peer send "$socket"
 	expect_recording
 }
 
@@ -157,7 +162,8 @@ test_foreground_service() {
 	schedmon_private
 	spawn perf test -w schedmon_peer manager "$schedmon_top/notify" >told
 	wait_for test -S "$schedmon_top/notify"
-	NOTIFY_SOCKET=$schedmon_top/notify WATCHDOG_USEC=2000000 spawn perf schedmon start -f --dir here
+	NOTIFY_SOCKET=$schedmon_top/notify WATCHDOG_USEC=2000000 \
+		spawn perf schedmon start -f --dir here
 	daemon=$!
 
 	wait_for grep -q READY=1 told
@@ -179,7 +185,8 @@ test_command() {
 
 	need_tracepoints
 	schedmon_private
-	perf schedmon start -f --dir here -- sh -c 'grep SigBlk /proc/self/status; chrt -p $$; exit 7' >said ||
+	perf schedmon start -f --dir here -- \
+		sh -c 'grep SigBlk /proc/self/status; chrt -p $$; exit 7' >said ||
 		code=$?
 	expect_equal "the exit code" $code 7
 	expect_match 'SigBlk:.0*(8000000)?$' said
@@ -214,9 +221,11 @@ test_json_and_prometheus() {
 	expect_recording
 
 	perf schedmon status --json | jq -e --arg dir "$PWD/"$'quo"te\n' '
-		.state == "recording" and .dir == $dir and (.capture == "perf" or .capture == "bpf") and
-		.window_events >= 2000 and .window_events <= .events + 1000 and .window_bytes > 0 and
-		.window_seconds > 0 and .pinned_bytes > 0 and .cpu_seconds > 0 and .lost >= 0' >/dev/null
+		.state == "recording" and .dir == $dir and
+		(.capture == "perf" or .capture == "bpf") and
+		.window_events >= 2000 and .window_events <= .events + 1000 and
+		.window_bytes > 0 and .window_seconds > 0 and .pinned_bytes > 0 and
+		.cpu_seconds > 0 and .lost >= 0' >/dev/null
 
 	perf schedmon status --prometheus >shown
 	promtool check metrics <shown
@@ -257,7 +266,8 @@ test_check() {
 
 test_without_privilege() {
 	need_other_user
-	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] || skip "needs perf_event_paranoid at 2"
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ] ||
+		skip "needs perf_event_paranoid at 2"
 	schedmon_private
 	install -d -m 700 -o 65534 "$PERF_SCHEDMON_DIR" home
 	export HOME=$PWD/home XDG_STATE_HOME=
@@ -280,7 +290,8 @@ test_without_tracefs() {
 	need_root
 	unshare -m true 2>/dev/null || skip "may not make a mount namespace"
 	need_command setpriv
-	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "needs perf_event_paranoid at 2 or less"
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] ||
+		skip "needs perf_event_paranoid at 2 or less"
 	schedmon_private
 	expect_error 'mount -t tracefs' unshare -m sh -c 'umount -a -l -t tracefs,debugfs
 		setpriv --bounding-set -sys_admin perf schedmon start --capture perf'

@@ -21,7 +21,8 @@ events_held() {
 resources() {
 	local fds=(/proc/"$schedmon_pid"/fd/*)
 
-	echo "${#fds[@]} descriptors, $(grep -c perf_event "/proc/$schedmon_pid/maps" || true) rings," \
+	echo "${#fds[@]} descriptors," \
+		"$(grep -c perf_event "/proc/$schedmon_pid/maps" || true) rings," \
 		"$(find "$PERF_SCHEDMON_DIR" -type f | wc -l) files"
 }
 
@@ -108,7 +109,8 @@ test_user_symbols_resolve_after_exit() {
 	need_tracepoints
 	schedmon_start --keep 1m
 	perf schedmon event add clock cpu-clock/freq=500/u
-	wait_for eval "perf test -w noploop 1 && perf schedmon event read clock | grep -c ' noploop+0x'"
+	wait_for eval \
+		"perf test -w noploop 1 && perf schedmon event read clock | grep -c ' noploop+0x'"
 }
 
 test_dumps_have_them_in_time_order() {
@@ -135,7 +137,8 @@ test_a_noisy_one_evicts_only_itself() {
 	held=$(wc -l <out)
 	[ "$held" -gt 0 ]
 	[ "$held" -lt "$marked" ]
-	expect_equal "the newest" "$(marks_in out | xargs)" "$(seq -s ' ' $((marked - held + 1)) "$marked")"
+	expect_equal "the newest" "$(marks_in out | xargs)" \
+		"$(seq -s ' ' $((marked - held + 1)) "$marked")"
 	expect_equal "the other's" "$(events_held marks)" "$marked"
 	expect_equal "the window" "$(schedmon_stat window_events | grep -c '^[1-9]')" 1
 }
@@ -207,7 +210,8 @@ has_slept() {
 # So small a buffer takes more than one system call for each sample.
 test_its_own_samples_do_not_keep_it_running() {
 	need_tracepoints
-	perf stat -a -e raw_syscalls:sys_enter true 2>/dev/null || skip "no tracepoints for system calls"
+	perf stat -a -e raw_syscalls:sys_enter true 2>/dev/null ||
+		skip "no tracepoints for system calls"
 	schedmon_start --realtime 0
 	perf schedmon event add calls 'raw_syscalls:*' --size 4K
 	wait_for eval "perf schedmon event read calls | grep -c ' $schedmon_pid \['"

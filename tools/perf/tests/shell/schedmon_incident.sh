@@ -37,9 +37,12 @@ test_on_disk_before_it_has_its_name() {
 	strace -o /dev/null true || skip "may not trace"
 	schedmon_private
 	# The leak checker cannot work under ptrace.
-	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 strace -f -y -o calls -e 'trace=fsync,/^rename' \
-		perf schedmon start -f --after 0 --dir incidents --min-free 0 -- perf schedmon dump --reason test
-	expect_equal "the order" "$(grep -oE '/(perf.data|why.txt|info)>|"incident-' calls | tr -d '/>"' | xargs)" \
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
+		strace -f -y -o calls -e 'trace=fsync,/^rename' \
+		perf schedmon start -f --after 0 --dir incidents --min-free 0 -- \
+		perf schedmon dump --reason test
+	expect_equal "the order" \
+		"$(grep -oE '/(perf.data|why.txt|info)>|"incident-' calls | tr -d '/>"' | xargs)" \
 		"perf.data why.txt info incident-"
 }
 
@@ -188,7 +191,8 @@ test_group() {
 	need_other_user
 	schedmon_start --after 0 --group 4242
 
-	expect_error "Only its owner and the group" perf_as_nobody 4343 schedmon dump --reason outsider
+	expect_error "Only its owner and the group" \
+		perf_as_nobody 4343 schedmon dump --reason outsider
 	expect_error "Permission denied" perf_as_nobody 4242 schedmon dump -o -
 	expect_error "Permission denied" perf_as_nobody 4242 schedmon stop
 	expect_error "Permission denied" perf_as_nobody 4242 schedmon list --dir incidents

@@ -63,7 +63,8 @@ test_a_restart_takes_all_back() {
 	expect_match before-kill dump.txt
 	expect_no_match while-down dump.txt
 	expect_match after-start dump.txt
-	[ "$(grep -c 'schedmon:coverage.*down' dump.txt)" -ge "$(nproc)" ] || fail "a CPU has no gap"
+	[ "$(grep -c 'schedmon:coverage.*down' dump.txt)" -ge "$(nproc)" ] ||
+		fail "a CPU has no gap"
 }
 
 test_another_layout_is_refused_by_name() {

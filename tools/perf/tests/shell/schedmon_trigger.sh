@@ -93,7 +93,8 @@ test_crash_of_the_command() {
 	need_tracepoints
 	schedmon_private
 	ulimit -c 0
-	perf schedmon start -f --on crash --dir incidents --min-free 0 -- sh -c 'kill -SEGV $$' || code=$?
+	perf schedmon start -f --on crash --dir incidents --min-free 0 -- \
+		sh -c 'kill -SEGV $$' || code=$?
 	expect_equal "the exit code" $code 139
 	expect_equal signal "$(incident_field signal)" 11
 }
@@ -108,14 +109,16 @@ test_cgroup() {
 	at_exit rmdir $group/inner $group
 	mkfifo go input
 	exec 5<>input
-	sh -c "echo \$\$ >$group/cgroup.procs; read -r _ <go; exec perf test -w schedmon_peer block" <input 5>&- &
+	local enter="echo \$\$ >$group/cgroup.procs"
+	sh -c "$enter; read -r _ <go; exec perf test -w schedmon_peer block" <input 5>&- &
 	stuck=$!
 	wait_for grep -qx $stuck $group/cgroup.procs
 	schedmon_start --on crash,'blocked>200ms' --after 0 --comm blocker,sh -G ${group##*/} 5>&-
 
 	{ sh -c 'kill -SEGV $$' || true; } 2>/dev/null
 	expect_equal "triggers outside the cgroup" "$(schedmon_stat triggers_fired)" 0
-	{ sh -c "echo \$\$ | tee pid >$group/inner/cgroup.procs; kill -ABRT \$\$" || true; } 2>/dev/null
+	{ sh -c "echo \$\$ | tee pid >$group/inner/cgroup.procs; kill -ABRT \$\$" ||
+		true; } 2>/dev/null
 	wait_for grep -qx "pid: $(cat pid)" -r incidents --include info
 	echo >go
 	wait_for grep -qE "^reason(_.)?: blocker\[$stuck\] was blocked" -r incidents --include info

@@ -10,7 +10,8 @@
 # Far longer than what other load does to the loop, even under emulation.
 LENGTH=600ms
 MS='[0-9]+\.[0-9] ms'
-HOG='task 10 10 service; task 20 20 hog 49; 1 0 switch R 20; 2 0 irq 10; 42 0 switch Z 10; 43 0 switch S 0'
+HOG='task 10 10 service; task 20 20 hog 49; '
+HOG+='1 0 switch R 20; 2 0 irq 10; 42 0 switch Z 10; 43 0 switch S 0'
 
 # plant KIND: sets $service to its pid.
 plant() {
@@ -52,9 +53,11 @@ test_hog_in_the_window() {
 	need_real_time
 	schedmon_start
 	plant hog
-	why_finds "It was runnable for $MS on CPU [0-9]+, behind: [0-9]+% $MS hog\[[0-9]+\], real-time priority 50" \
+	local runnable="It was runnable for $MS on CPU [0-9]+"
+	why_finds "$runnable, behind: [0-9]+% $MS hog\[[0-9]+\], real-time priority 50" \
 		-t "$service"
-	expect_match "^service\[$service\] stalled for $MS, from [0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3} to" why
+	local stalled="^service\[$service\] stalled for $MS"
+	expect_match "$stalled, from [0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3} to" why
 	[ "$(wc -l <screen)" -le 24 ] || fail "more than a screen: $(cat screen)"
 }
 
@@ -62,7 +65,8 @@ test_mutex_in_the_window() {
 	need_real_time
 	schedmon_start
 	plant mutex
-	why_finds "slept for $MS until woken by holder\[[0-9]+/$service\]\. holder[^ ]* itself was runnable for $MS [^:]*: [0-9]+% $MS hog" \
+	local slept="slept for $MS until woken by holder\[[0-9]+/$service\]"
+	why_finds "$slept\. holder[^ ]* itself was runnable for $MS [^:]*: [0-9]+% $MS hog" \
 		-t "$service"
 }
 
@@ -70,14 +74,15 @@ test_burst_in_the_window() {
 	need_real_time
 	schedmon_start --keep 10m
 	plant burst
-	why_finds "% $MS a burst of [0-9]+ (short-lived|new) processes started by spawner\[[0-9]+\], such as job" \
-		-t "$service"
+	local burst="% $MS a burst of [0-9]+ (short-lived|new) processes"
+	why_finds "$burst started by spawner\[[0-9]+\], such as job" -t "$service"
 }
 
 # A quick disk, or another's sync, can leave the fsync shorter than the stalls of other load.
 fsync_is_explained() {
 	plant fsync &&
-		why_has "It was blocked for $MS.* waited longest in .*(sync|writeback)" -t "$service"
+		why_has "It was blocked for $MS.* waited longest in .*(sync|writeback)" \
+			-t "$service"
 }
 
 test_fsync_with_stacks() {
@@ -111,7 +116,8 @@ test_incident() {
 
 test_perf_sched_record() {
 	need_real_time
-	perf sched record -m 8M -o perf.data perf test -w sched_stall hog $LENGTH 20ms >/dev/null 2>&1
+	perf sched record -m 8M -o perf.data \
+		perf test -w sched_stall hog $LENGTH 20ms >/dev/null 2>&1
 	service=$(perf schedmon why -i perf.data --comm service --json |
 		grep -o '"tid":[0-9]*' | sed -n '1s/.*://p')
 	why_finds "behind: [0-9]+% $MS hog\[" -i perf.data -t "$service"
@@ -137,7 +143,8 @@ test_throttled_cgroup() {
 	need_guest
 	schedmon_start
 	spin_in capped cpu.max '20000 400000'
-	wait_for says 'the CPU was idle.* throttled by the CPU limit of its cgroup /why-test.capped' -t $!
+	wait_for says \
+		'the CPU was idle.* throttled by the CPU limit of its cgroup /why-test.capped' -t $!
 }
 
 test_noisy_neighbour() {
@@ -151,7 +158,9 @@ test_noisy_neighbour() {
 test_file_and_standard_input_agree() {
 	perf test -w sched_story perf.data "$HOG"
 	TZ=UTC why -i perf.data
-	expect_match "^service\[10\] stalled for 40.0 ms, from 12:00:00.002 .* 100% 40.0 ms hog\[20\]" why
+	expect_match \
+		"^service\[10\] stalled for 40.0 ms, from 12:00:00.002 .* 100% 40.0 ms hog\[20\]" \
+		why
 	perf test -w sched_story - "$HOG" | TZ=UTC perf schedmon why -i - | cmp - screen
 }
 

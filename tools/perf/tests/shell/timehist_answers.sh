@@ -119,7 +119,8 @@ test_wall_clock() {
 		2025-01-01T13:00:00.011+01:00,2025-01-01T12:00:00.018Z; do
 		expect_equal "$span" "$(TZ=UTC rows --time "$span")" "$want"
 	done
-	expect_equal "across the date line" "$(TZ=XXX-12 rows --time 00:00:00.011,0:00:00.018)" "$want"
+	expect_equal "across the date line" \
+		"$(TZ=XXX-12 rows --time 00:00:00.011,0:00:00.018)" "$want"
 	expect_equal "before midnight" "$(TZ=XXX-12 rows --time 23:59,)" "$(rows)"
 }
 
@@ -137,8 +138,10 @@ test_exits_and_reused_pids() {
 }
 
 test_cpus_that_never_switch() {
-	story 'task 7 7 spinner; task 8 8 other
-		1 0 switch R 7; 1 1 switch R 8; 2 1 switch S 0; 1 3 irq 8; 10 1 switch R 8; 11 1 switch S 0'
+	local later='10 1 switch R 8; 11 1 switch S 0'
+
+	story "task 7 7 spinner; task 8 8 other
+		1 0 switch R 7; 1 1 switch R 8; 2 1 switch S 0; 1 3 irq 8; $later"
 	show -s >out
 	expect_line "CPU 0 idle for 0.000 msec ( 0.00%)" out
 	expect_line "CPU 1 idle for 8.000 msec ( 80.00%)" out
@@ -168,9 +171,11 @@ test_lost_events() {
 test_json() {
 	plain_story
 	perf sched timehist -SwM --format json >out
-	expect_line '{"type":"run","time_ns":100019000000,"cpu":1,"tid":11,"pid":10,"comm":"worker",'`
+	local next='"next_tid":0,"next_comm":"\u003cidle\u003e"}'
+	expect_line \
+		'{"type":"run","time_ns":100019000000,"cpu":1,"tid":11,"pid":10,"comm":"worker",'`
 		`'"prio":120,"wait_ns":4000000,"delay_ns":3000000,"run_ns":3000000,'`
-		`'"pre_migration_ns":1000000,"state":"S","next_tid":0,"next_comm":"\u003cidle\u003e"}' out
+		`'"pre_migration_ns":1000000,"state":"S",'"$next" out
 	expect_match '^\{"type":"wakeup","time_ns":100013000000,.*"curr_tid":20,.*"hardirq"' out
 	expect_match '^\{"type":"migration",.*"tid":11,.*"orig_cpu":0,"dest_cpu":1\}' out
 	expect_match '"task",.*"tid":11,.*"run_ns":6000000,.*"max_delay_time_ns":100010000000,' out
@@ -181,7 +186,8 @@ test_csv() {
 	plain_story
 	for options in -wM -s; do
 		perf sched timehist $options --format csv >out
-		expect_equal "widths of $options" "$(awk -F, '{ print NF }' out | sort -u | wc -l)" 1
+		expect_equal "widths of $options" \
+			"$(awk -F, '{ print NF }' out | sort -u | wc -l)" 1
 	done
 	expect_equal "the summary" "$(cut -d, -f6,10,17 out | xargs)" \
 		"comm,run_ns,delays hog,16000000,1 worker,6000000,2 server,1000000,0"
@@ -190,7 +196,9 @@ test_csv() {
 }
 
 test_names_stay_text() {
-	story $'task 5 5 =1+1\ntask 6 6 \033[2J"q,\377\n1 0 switch R 5\n2 0 switch S 6\n3 0 switch S 0'
+	local names=$'task 5 5 =1+1\ntask 6 6 \033[2J"q,\377'
+
+	story "$names"$'\n1 0 switch R 5\n2 0 switch S 6\n3 0 switch S 0'
 	perf sched timehist -Sn --tree >out
 	expect_equal "escaped names" "$(grep -cF '\x1b[2J"q,\xff[6]' out)" 4
 	expect_no_match $'[\033\377]' out

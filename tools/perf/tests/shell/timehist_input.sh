@@ -40,14 +40,16 @@ test_file_pipe_and_compressed_agree() {
 	rows - -wMn --state -S <pipe.data | cmp - want
 	synth -o - -z | rows - -wMn --state -S | cmp - want
 	# A pipe that comes in pieces which split its records, and is not named.
-	dd if=pipe.data bs=997 status=none | perf sched timehist -wMn --state -S | tail -n +4 | cmp - want
+	dd if=pipe.data bs=997 status=none | perf sched timehist -wMn --state -S |
+		tail -n +4 | cmp - want
 }
 
 test_real_recordings() {
 	local options
 
 	need_tracepoints
-	for options in "" -z --threads "--threads -z" --threads=package "-e cpu-clock -e page-faults"; do
+	for options in "" -z --threads "--threads -z" --threads=package \
+		"-e cpu-clock -e page-faults"; do
 		rm -rf perf.data
 		# shellcheck disable=SC2086
 		perf sched record -q $options -o perf.data -- "${load[@]}" >/dev/null
@@ -69,9 +71,11 @@ test_context_switch_records() {
 	perf record -q -o perf.data -e dummy:u true 2>/dev/null || skip "cannot open perf events"
 	cp "$(command -v sleep)" napper
 	for options in --sample-cpu ""; do
-		perf record -q -o perf.data -e dummy:u --switch-events $options -- sh -c './napper 0.01; ./napper 0.01; :'
+		perf record -q -o perf.data -e dummy:u --switch-events $options -- \
+			sh -c './napper 0.01; ./napper 0.01; :'
 		# Each also has a last run, which ends in its exit.
-		want=$(perf script -i perf.data --show-switch-events -F comm | grep -c 'napper.*SWITCH OUT')
+		want=$(perf script -i perf.data --show-switch-events -F comm |
+			grep -c 'napper.*SWITCH OUT')
 		expect_equal "napper's runs" "$(runs_of napper perf.data)" $((want + 2))
 	done
 }
@@ -82,17 +86,19 @@ test_pid_namespace() {
 	need_tracepoints
 	unshare --pid --fork --mount-proc true 2>/dev/null || skip "cannot make a PID namespace"
 	cp "$(command -v sleep)" napper
-	unshare --pid --fork --mount-proc perf sched record -q -o perf.data -- sh -c './napper 0.01; :'
+	unshare --pid --fork --mount-proc perf sched record -q -o perf.data -- \
+		sh -c './napper 0.01; :'
 	perf script -i perf.data -F trace:trace | grep -a 'prev_comm=napper' >switches
 	pid=$(grep -aoE -m 1 'prev_pid=[0-9]+' switches)
 	rows perf.data >got
-	expect_equal "napper's runs" "$(grep -acF "napper[${pid#*=}]" got)" "$(grep -ac "$pid " switches)"
+	expect_equal "napper's runs" "$(grep -acF "napper[${pid#*=}]" got)" \
+		"$(grep -ac "$pid " switches)"
 }
 
 test_recording_of_one_command() {
 	need_tracepoints
-	perf record -q -o perf.data -e sched:sched_switch -e sched:sched_wakeup_new --switch-events \
-		-- sh -c '/bin/true; /bin/true; :'
+	perf record -q -o perf.data -e sched:sched_switch -e sched:sched_wakeup_new \
+		--switch-events -- sh -c '/bin/true; /bin/true; :'
 	rows perf.data -w --state >got
 	# Some kernels report each wakeup through both tasks, and none reports a last switch.
 	expect_equal "the wakeups" "$(grep -c awakened got)" 2
@@ -105,8 +111,8 @@ test_stacks() {
 	need_stock
 	perf sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
 	rows perf.data --max-stack 2 | grep -a ' sched-pipe\[.* <- ' | grep -av unknown >got
-	stock sched timehist -i perf.data --max-stack 2 2>/dev/null | grep -a ' sched-pipe\[.* <- ' |
-		grep -av unknown >want
+	stock sched timehist -i perf.data --max-stack 2 2>/dev/null |
+		grep -a ' sched-pipe\[.* <- ' | grep -av unknown >want
 	awk '{ $2 = $3 = $4 = $5 = $6 = ""; print }' want | sort >want.frames
 	awk '{ $2 = $3 = $4 = $5 = $6 = ""; print }' got | sort >got.frames
 	[ "$(wc -l <want.frames)" -ge 100 ] || fail "too few stacks"
@@ -122,8 +128,8 @@ test_kernel_symbols() {
 	need_stock
 	perf sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
 	cat /proc/kallsyms >plain
-	awk 'NR % 3 == 0 { print $1, "t", "before" NR } 1; NR % 5 == 0 { print $1, "W", "after" NR }' \
-		plain >aliased
+	awk 'NR % 3 == 0 { print $1, "t", "before" NR } 1
+	     NR % 5 == 0 { print $1, "W", "after" NR }' plain >aliased
 	awk 'NR > 100 && NR % 40 < 9 { $2 = NR % 80 < 9 ? "r" : "d" } 1' plain >mixed
 	sed -E 's/^(.{7})f/\1e/' plain >moved
 	tac plain >reversed
@@ -131,7 +137,8 @@ test_kernel_symbols() {
 		rows perf.data --max-stack 2 --kallsyms $table | grep -a ' sched-pipe\[.* <- ' |
 			sed -E "$frames" | sort -u >got
 		stock sched timehist -i perf.data --max-stack 2 --kallsyms $table 2>/dev/null |
-			grep -a ' sched-pipe\[.* <- ' | sed -E "$frames" | grep -av unknown | sort -u >want
+			grep -a ' sched-pipe\[.* <- ' | sed -E "$frames" | grep -av unknown |
+			sort -u >want
 		[ $table != plain ] || [ -s want ] || skip "kernel frames do not resolve"
 		expect_equal "stacks that only stock has with $table" "$(comm -13 got want)" ""
 	done
@@ -179,7 +186,8 @@ test_stack_copies_unwind_and_demangle_as_in_perf_script() {
 		int main(void) { outer(); }
 	END
 	perf record -q -o perf.data -e sched:sched_switch --call-graph dwarf -- ./mangled
-	name=$(perf script -F ip,sym --no-inline | awk '/demo.*outer/ { name = $2 } END { print name }')
+	name=$(perf script -F ip,sym --no-inline |
+		awk '/demo.*outer/ { name = $2 } END { print name }')
 	[ -n "$name" ] || skip "the stack does not unwind that far"
 	rows perf.data --max-stack 40 >got
 	grep -qF " <- inner <- middle <- $name <- main" got || fail "no $name in $(cat got)"
@@ -203,7 +211,8 @@ test_truncated() {
 	head -c 100001 pipe.data >cut.data
 	expect_error 'truncated at offset 0x18[0-9a-f]{3};' perf sched timehist -i - <cut.data
 	head -c 200 whole.data >cut.data
-	expect_error 'truncated at offset 0xc8, before its first event' perf sched timehist -i cut.data
+	expect_error 'truncated at offset 0xc8, before its first event' \
+		perf sched timehist -i cut.data
 }
 
 test_whatever_the_shell_hands_over() {
@@ -237,8 +246,8 @@ test_out_of_order_events_are_counted() {
 }
 
 test_truncated_after_all_that_is_needed() {
-	perf record -q -o perf.data -e dummy:u --switch-events --sample-cpu sleep 0.01 2>/dev/null ||
-		skip "cannot open perf events"
+	perf record -q -o perf.data -e dummy:u --switch-events --sample-cpu sleep 0.01 \
+		2>/dev/null || skip "cannot open perf events"
 	head -c -1 perf.data >cut.data
 	expect_error "truncated at offset $(printf %#x "$(stat -c %s cut.data)")" \
 		perf sched timehist -i cut.data

@@ -79,7 +79,8 @@ test_filters() {
 	both rows -I -C 2 -n -w
 
 	# Where a run began before the span, unpatched perf adds that part of it to the wait.
-	read -r first last < <(perf sched timehist | awk 'NR == 500 || NR == 900 { print $1 }' | xargs)
+	read -r first last < <(perf sched timehist |
+		awk 'NR == 500 || NR == 900 { print $1 }' | xargs)
 	both rows --time ",$last" -w
 	both runs --time "$first,$last"
 	both runs --prio 120
@@ -100,7 +101,8 @@ test_raw_dump() {
 
 # Of perf's own records, only the names.
 records() {
-	grep -a PERF_RECORD_ | sed -E 's/(_MAP|TIME_CONV|EVENT_UPDATE|ID_INDEX|FINISHED_ROUND).*/\1/' | sort
+	grep -a PERF_RECORD_ |
+		sed -E 's/(_MAP|TIME_CONV|EVENT_UPDATE|ID_INDEX|FINISHED_ROUND).*/\1/' | sort
 }
 
 test_summaries() {

@@ -56,7 +56,8 @@ test_page_is_narrowed() {
 	story
 	perf sched timehist -i perf.data --format html --time 100.11,100.13 -C 0 -t 11 -o page.html
 	expect_equal "the page" \
-		"$(browse page.html 'say(recording.length, cpus.length, view.stall.text.split(",")[0])')" \
+		"$(browse page.html \
+			'say(recording.length, cpus.length, view.stall.text.split(",")[0])')" \
 		'20000000 1 holder[11/10] stalled for at least 20.0 ms'
 }
 
@@ -72,7 +73,8 @@ test_page_has_a_limit() {
 
 	[ -n "${SCHED_TEST_LONG:-}" ] || skip "takes long; set SCHED_TEST_LONG=1"
 	{ "${events[@]}" 2>/dev/null || true; } |
-		expect_error 'at most 5 million .*--time' perf sched timehist -i - --format html -o page.html
+		expect_error 'at most 5 million .*--time' \
+			perf sched timehist -i - --format html -o page.html
 	[ ! -e page.html ] || fail "it left a page"
 }
 
@@ -92,7 +94,8 @@ test_perfetto_fields() {
 	decode
 	expect_fields '1 { 10: 1 45 { 1 { 1: "Linux" 3: "4.14.0" } } }'
 	# R+ and D, a wakeup by an interrupt and by a task, and I.
-	expect_fields '1: 100100000000 2: 11 4 { 1: "holder" 2: 11 3: 120 4: 256 5: "</script><img>" 6: 20 7: 49 }'
+	local preempted='1: 100100000000 2: 11 4 { 1: "holder" 2: 11 3: 120 4: 256'
+	expect_fields "$preempted"' 5: "</script><img>" 6: 20 7: 49 }'
 	expect_fields '1: 100140000000 2: 20 4 { 1: "</script><img>" 2: 20 3: 49 4: 2 5: "holder"'
 	expect_fields '1: 100100000000 2: 11 5: 8 20 { 1: "</script><img>" 2: 20 3: 49'
 	expect_fields '1: 100140200000 2: 11 5: 0 20 { 1: "service" 2: 10 3: 120'
@@ -108,7 +111,8 @@ test_perfetto_has_every_switch() {
 	decode
 	expect_equal "the number of switches" "$(grep -o ' 4 { ' fields | wc -l)" \
 		"$(perf script -i perf.data | awk '/sched_switch/ { n++; last[$3] = $0 }
-			END { for (cpu in last) n += last[cpu] !~ /(next_pid=|==> .*:)0 /; print n }')"
+			END { for (cpu in last) n += last[cpu] !~ /(next_pid=|==> .*:)0 /
+			      print n }')"
 }
 
 test_perfetto_is_narrowed() {
@@ -116,7 +120,8 @@ test_perfetto_is_narrowed() {
 	decode --time 100.11,100.13 -C 0
 	expect_equal "the times" "$(grep -oE '\{ 1: 1[0-9]{11}' fields | xargs)" \
 		'{ 1: 100110000000 { 1: 100130000000'
-	expect_error 'needs every task' perf sched timehist -i perf.data --format perfetto -t 10 -o trace
+	expect_error 'needs every task' \
+		perf sched timehist -i perf.data --format perfetto -t 10 -o trace
 }
 
 run_cases

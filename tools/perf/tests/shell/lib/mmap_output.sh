@@ -12,7 +12,8 @@ faults=(-e faults:u -c 1 -d --no-bpf-event)
 page_bytes=$(getconf PAGESIZE)
 
 need_faults() {
-	perf stat -e faults:u true >/dev/null 2>&1 || skip "cannot open events; see perf_event_paranoid"
+	perf stat -e faults:u true >/dev/null 2>&1 ||
+		skip "cannot open events; see perf_event_paranoid"
 }
 
 # The first CPU that may be used. A load kept on it has one ring.
@@ -41,7 +42,8 @@ count_faults() {
 
 	shift 2
 	for file; do
-		"$reader" script -i "$file" -G -F addr 2>said || fail "cannot read $file: $(cat said)"
+		"$reader" script -i "$file" -G -F addr 2>said ||
+			fail "cannot read $file: $(cat said)"
 	done | awk -v first="$(awk '$1 == "first" { print $2 }' load)" -v count="$count" \
 		   -v page="$page_bytes" '
 	function hex(text,  i, value) {
@@ -56,7 +58,8 @@ count_faults() {
 	started && number >= 0 && number < count && number != seen++ && !missing { missing = seen }
 	END {
 		if (missing) {
-			print "FAILED: fault " missing - 1 " is missing or out of place" >"/dev/stderr"
+			print "FAILED: fault " missing - 1 " is missing or out of place" \
+				>"/dev/stderr"
 			exit 1
 		}
 		print seen + 0
@@ -90,7 +93,8 @@ expect_finished() {
 	expect_equal "the header's event_types" "$(u64_at "$1" 56) $(u64_at "$1" 64)" "0 0"
 	table=$(($(u64_at "$1" 40) + $(u64_at "$1" 48)))
 	entries=$(od -An -v -tu1 -j 72 -N32 "$1" |
-		  awk '{ for (i = 1; i <= NF; i++) for (v = $i; v; v = int(v / 2)) n += v % 2 } END { print n }')
+		  awk '{ for (i = 1; i <= NF; i++) for (v = $i; v; v = int(v / 2)) n += v % 2 }
+		       END { print n }')
 	last=$((table + 16 * (entries - 1)))
 	expect_equal "the size of $1" "$(stat -c %s "$1")" \
 		$(($(u64_at "$1" $last) + $(u64_at "$1" $((last + 8)))))

@@ -31,7 +31,8 @@ schedmon_clean_up() {
 schedmon_start() {
 	schedmon_private
 	perf schedmon start --capture "${SCHED_TEST_CAPTURE:-auto}" --dir "$PWD/incidents" \
-		--min-free 0 "$@" 2>"$schedmon_top/said" || fail "start: $(cat "$schedmon_top/said")"
+		--min-free 0 "$@" 2>"$schedmon_top/said" ||
+		fail "start: $(cat "$schedmon_top/said")"
 	schedmon_pid=$(sed -n 's/^Recording as .*(pid \([0-9]*\),.*/\1/p' "$schedmon_top/said")
 }
 
