@@ -110,8 +110,8 @@ test_aux_data() {
 	perf record -e intel_pt//u -o written.data true 2>/dev/null || skip "needs Intel PT"
 	perf record --mmap-output -e intel_pt//u -o perf.data true
 	expect_finished perf.data
-	perf script -i perf.data --itrace=b >branches
-	expect_match branches branches
+	perf script -i perf.data --itrace=b >decoded
+	expect_match branches decoded
 }
 
 test_sched_record() {
@@ -146,7 +146,7 @@ test_config() {
 	expect_match 'record.mmap-output is ignored: .*pipe' said
 	expect_match faults events
 
-	printf '[record]\n\tmmap-output = ture\n' >config
+	printf '[record]\n\tmmap-output = maybe\n' >config
 	expect_error 'record.mmap-output' perf record "${faults[@]}" -o perf.data true
 }
 

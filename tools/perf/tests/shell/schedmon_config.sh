@@ -35,7 +35,8 @@ test_later_layers_win() {
 test_as_people_write_it() {
 	need_tracepoints
 	configure
-	printf '\xef\xbb\xbf[SchedMon]\r\n\tMax_Memory = "2 MB" ; small\r\non = delay > 1h, crash\r\non = blocked>2h\r\ndir=saved' >config
+	printf '\xef\xbb\xbf[SchedMon]\r\n\tMax_Memory = "2 MB" ; small\r\n' >config
+	printf 'on = delay > 1h, crash\r\non = blocked>2h\r\ndir=saved' >>config
 
 	perf schedmon start --on event=oom
 	expect_equal memory "$(schedmon_stat max_memory_bytes)" $((2 << 20))

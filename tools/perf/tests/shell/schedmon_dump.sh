@@ -40,12 +40,12 @@ test_stock_tools_open_it() {
 
 	stock sched timehist -i perf.data >rows
 	expect_match 'sched-pipe\[[0-9]+\]' rows
-	stock sched latency -i perf.data >latency
-	expect_match 'sched-pipe:' latency
-	stock sched map -i perf.data >map
-	expect_match '=> sched-pipe:' map
-	stock script -i perf.data -F tod,comm,event,trace >script
-	expect_match "sched-pipe +$(date +%Y)-.*sched:sched_switch: prev_comm=sched-pipe" script
+	stock sched latency -i perf.data >latency.txt
+	expect_match 'sched-pipe:' latency.txt
+	stock sched map -i perf.data >map.txt
+	expect_match '=> sched-pipe:' map.txt
+	stock script -i perf.data -F tod,comm,event,trace >script.txt
+	expect_match "sched-pipe +$(date +%Y)-.*sched_switch: prev_comm=sched-pipe" script.txt
 }
 
 test_stock_has_the_names_of_the_time() {
@@ -142,8 +142,8 @@ test_last_limits_the_span() {
 	expect_equal span $(($(note_of last.data end_ns) - $(note_of last.data start_ns))) 200000000
 	perf report --header-only -i last.data >header
 	expect_match 'reason=a slow request' header
-	perf script -i last.data >script
-	expect_no_match 'prev_comm=earlier' script
+	perf script -i last.data >script.txt
+	expect_no_match 'prev_comm=earlier' script.txt
 }
 
 test_stacks_resolve_after_the_task_has_gone() {
@@ -151,9 +151,9 @@ test_stacks_resolve_after_the_task_has_gone() {
 	need_stock
 	record_a_load -g
 	perf schedmon dump
-	stock script -i perf.data --comms sched-pipe -F comm,ip,sym,dso >script
-	expect_match 'pipe_read \(\[kernel' script
-	expect_match 'read.* \(.*libc' script
+	stock script -i perf.data --comms sched-pipe -F comm,ip,sym,dso >script.txt
+	expect_match 'pipe_read \(\[kernel' script.txt
+	expect_match 'read.* \(.*libc' script.txt
 	perf schedmon dump --format text --comm sched-pipe --max-stack 20 >report
 	expect_match 'pipe_read <- .* <- [_a-zA-Z]*read' report
 }

@@ -30,14 +30,16 @@ test_page_works() {
 	story
 	perf sched timehist -i perf.data --format html -o page.html
 	browse page.html "$(cat "$lib/timeline-page.js")" >said
-	diff -u - said <<-'EOF'
-	rows In this stall|service[10]|holder[11/10]|&lt;/script&gt;&lt;img&gt;[20]|CPUs|CPU 0|CPU 1|CPU 2|Other threads, busiest first|child[30]
+	diff -u - said <<-EOF
+	rows In this stall|service[10]|holder[11/10]|&lt;/script&gt;&lt;img&gt;[20]|\
+CPUs|CPU 0|CPU 1|CPU 2|Other threads, busiest first|child[30]
 	explanation It slept for 40.0 ms until woken by holder[11/10].
 	opens on 87 154
 	highlight #c62828
 	histogram 64 µs to 128 µs=2|32.8 ms to 65.5 ms=1
 	sleep service[10]|asleep for 40 ms from 12:00:00.100200|woken by holder[11/10]
-	run &lt;/script&gt;&lt;img&gt;[20]|running for 40 ms from 12:00:00.100000|cgroup /batch|on CPU 0|kernel priority 49
+	run &lt;/script&gt;&lt;img&gt;[20]|running for 40 ms from 12:00:00.100000|cgroup /batch|\
+on CPU 0|kernel priority 49
 	cpu &lt;/script&gt;&lt;img&gt;[20]|running for 40 ms from 12:00:00.100000|cgroup /batch
 	arrow true
 	runnable #f0a020

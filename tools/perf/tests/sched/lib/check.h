@@ -3,11 +3,21 @@
 #ifndef __PERF_TESTS_SCHED_CHECK_H
 #define __PERF_TESTS_SCHED_CHECK_H
 
+#include <stdlib.h>
 #include <string.h>
 #include "tests/tests.h"
 #include "util/debug.h"
 
 #define CHECK(cond) TEST_ASSERT_VAL(#cond, cond)
+
+/* For a helper that has no way to fail its case. */
+#define REQUIRE(cond)								\
+do {										\
+	if (!(cond)) {								\
+		pr_err("FAILED %s:%d %s\n", __FILE__, __LINE__, #cond);		\
+		abort();							\
+	}									\
+} while (0)
 
 static inline bool check__equal(const char *file, int line, const char *what,
 				long long got, long long want)

@@ -10,6 +10,7 @@
 #include "util/event.h"
 #include "util/timehist/file.h"
 #include "util/timehist/source.h"
+#include "check.h"
 #include "recording.h"
 
 struct transcript {
@@ -111,8 +112,8 @@ char *recording__transcript(const char *bytes, size_t size)
 	size_t text_size;
 
 	transcript.out = open_memstream(&text, &text_size);
-	BUG_ON(!transcript.out || writen(fd, bytes, size) != (ssize_t)size ||
-	       dup2(fd, INPUT_FD) < 0);
+	REQUIRE(transcript.out && writen(fd, bytes, size) == (ssize_t)size);
+	REQUIRE(dup2(fd, INPUT_FD) >= 0);
 	close(fd);
 
 	verbose = 0;

@@ -8,6 +8,7 @@
 #include <linux/zalloc.h>
 #include <perf/event.h>
 #include "util/header.h"
+#include "check.h"
 #include "recording.h"
 
 #define COMMON_FIELDS	"common_type:2 common_flags:1 common_preempt_count:1 common_pid:4 "
@@ -47,7 +48,7 @@ static void put_at(struct bytes *bytes, size_t at, u64 value, size_t size)
 
 static void put_data(struct bytes *bytes, const void *data, size_t size)
 {
-	BUG_ON(size + 1024 > sizeof(bytes->data) - bytes->size);
+	REQUIRE(size + 1024 <= sizeof(bytes->data) - bytes->size);
 	memcpy(bytes->data + bytes->size, data, size);
 	bytes->size += size;
 }
@@ -231,7 +232,7 @@ static void put_format(struct bytes *bytes, const struct recording_event *event,
 	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
 	struct field field = {};
 
-	BUG_ON(!out);
+	REQUIRE(out);
 	fprintf(out, "name: %s\nID: %u\nformat:\n", name, FIRST_TYPE + index);
 	print_fields(out, &field, COMMON_FIELDS);
 	print_fields(out, &field, event->fields);
@@ -314,7 +315,7 @@ static void put_compressed(struct bytes *file, const struct bytes *records)
 	char packed[sizeof(records->data)];
 	size_t size = ZSTD_compress(packed, sizeof(packed), records->data, records->size, 1);
 
-	BUG_ON(ZSTD_isError(size));
+	REQUIRE(!ZSTD_isError(size));
 	for (size_t at = 0; at < size; at += 61) {
 		size_t start = start_record(file, COMPRESSED2, 0),
 			piece = min_t(size_t, size - at, 61);
@@ -436,7 +437,7 @@ struct recording *recording__new(const struct recording_options *options)
 	struct recording *recording = zalloc(sizeof(*recording));
 	bool big_endian = (__BYTE_ORDER == __BIG_ENDIAN) != options->swapped;
 
-	BUG_ON(!recording);
+	REQUIRE(recording);
 	recording->options = *options;
 	while (recording->nr_events < RECORDING_MAX_EVENTS &&
 	       options->events[recording->nr_events].name)
