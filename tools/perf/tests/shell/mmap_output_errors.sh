@@ -49,7 +49,7 @@ traced_without_populate() {
 test_old_kernel_refuses_only_what_would_run_away() {
 	local stack=dwarf,$((page_bytes < 32768 ? 2 * page_bytes : 65528))
 
-	need_faults
+	need_stack_copies
 	need_strace
 	expect_error "lacks MADV_POPULATE_WRITE" \
 		traced_without_populate "${faults[@]}" --call-graph "$stack"
@@ -64,7 +64,7 @@ test_old_kernel_refuses_only_what_would_run_away() {
 }
 
 test_file_system_without_fallocate() {
-	need_faults
+	need_stack_copies
 	need_strace
 	lossless 800 16 --mmap-output=256K --call-graph dwarf -o perf.data
 	failing fallocate EOPNOTSUPP "${recorder[@]}" "${load[@]}" >load
@@ -140,7 +140,7 @@ test_full_ext4() {
 }
 
 test_quota() {
-	need_faults
+	need_stack_copies
 	need_strace
 	lossless 20000 16 --mmap-output=1M --call-graph dwarf -o perf.data
 	expect_error 'Cannot write perf.data: Disk quota exceeded' \
@@ -149,7 +149,7 @@ test_quota() {
 }
 
 test_file_size_limit() {
-	need_faults
+	need_stack_copies
 	lossless 20000 16 --mmap-output --call-graph dwarf -o perf.data
 	expect_error 'File too large' \
 		bash -c 'ulimit -f 5000; "$@" >load' - "${recorder[@]}" "${load[@]}"
@@ -186,6 +186,7 @@ truncate_midway() {
 test_truncation() {
 	local more='perf test -w numbered_faults 2000'
 
+	need_stack_copies
 	truncate_midway perf.data 0 "$more"
 	truncate_midway perf.data 0 true
 	truncate_midway perf.data 0 "truncate -s 1G perf.data; $more"

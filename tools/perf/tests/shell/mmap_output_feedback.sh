@@ -62,6 +62,7 @@ expect_own_under_one_percent() {
 }
 
 test_page_faults_with_stack_copies() {
+	need_stack_copies
 	need_populate
 	mkfifo ctl ack
 	record_self ctl ack
@@ -88,6 +89,7 @@ relay_with_syncs() {
 }
 
 test_page_faults_with_writeback_between_drains() {
+	need_stack_copies
 	need_populate
 	need_writeback
 	mkfifo ctl ack load.ctl load.ack
@@ -98,6 +100,7 @@ test_page_faults_with_writeback_between_drains() {
 
 # A sync that meets a copy costs a few faults, and how often that happens depends on the machine.
 test_page_faults_under_constant_writeback_come_to_an_end() {
+	need_stack_copies
 	need_populate
 	need_writeback
 	mkfifo ctl ack

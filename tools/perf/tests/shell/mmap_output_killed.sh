@@ -57,6 +57,7 @@ test_killed_at_random() {
 }
 
 test_killed_at_random_with_stack_copies() {
+	need_stack_copies
 	kill_at_random 16 --mmap-output --call-graph dwarf
 }
 

@@ -36,6 +36,7 @@ test_layout_is_that_of_write() {
 }
 
 test_stack_copies() {
+	need_stack_copies
 	expect_whole 1600 16 --mmap-output --call-graph dwarf
 }
 
@@ -153,7 +154,7 @@ test_config() {
 test_mapped_memory_is_bounded() {
 	local count=4000 most
 
-	need_faults
+	need_stack_copies
 	# Each fault is 8 KiB and more: 10 GB.
 	[ -z "${SCHED_TEST_LONG:-}" ] || count=1250000
 	lossless $count 16 --mmap-output=1M --call-graph dwarf -B -o perf.data

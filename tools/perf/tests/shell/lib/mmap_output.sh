@@ -16,6 +16,12 @@ need_faults() {
 		skip "cannot open events; see perf_event_paranoid"
 }
 
+# Some kernels let a user count their own faults, but not copy their stacks.
+need_stack_copies() {
+	perf record -q -B "${faults[@]}" --call-graph dwarf -o /dev/null true >/dev/null 2>&1 ||
+		skip "cannot record stack copies; see perf_event_paranoid"
+}
+
 # The first CPU that may be used. A load kept on it has one ring.
 first_cpu() {
 	taskset -cp $$ | sed 's/.*: //; s/[-,].*//'
