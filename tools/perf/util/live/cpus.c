@@ -4,16 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <linux/time64.h>
 #include <perf/cpumap.h>
 #include "util/debug.h"
+#include "util/timehist/clock.h"
 #include "cpus.h"
 
 #define CPU_DIR		"/sys/devices/system/cpu"
 /* Suspend takes CPUs down with no uevent. This is on a clock that runs through it. */
-#define LOOK_ANYWAY_NS	(5 * NSEC_PER_SEC)
+#define LOOK_ANYWAY_NS	(5ULL * NSEC_PER_SEC)
 
 static struct perf_cpu_map *read_cpu_list(const char *path)
 {
@@ -56,14 +56,11 @@ void live_cpus__exit(struct live_cpus *cpus)
 /* Hotplug ends with a uevent, and the kernel numbers those. Unreadable, it is never the same. */
 static bool live_cpus__may_have_changed(struct live_cpus *cpus)
 {
-	u64 seqnum = cpus->seqnum + 1, now_ns;
-	struct timespec now;
+	u64 seqnum = cpus->seqnum + 1, now_ns = clock__read_ns(CLOCK_BOOTTIME);
 	char text[24] = "";
 
 	if (pread(cpus->seqnum_fd, text, sizeof(text) - 1, 0) > 0)
 		seqnum = strtoull(text, NULL, 10);
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	now_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 	if (cpus->looked_ns && seqnum == cpus->seqnum && now_ns - cpus->looked_ns < LOOK_ANYWAY_NS)
 		return false;
 	cpus->seqnum = seqnum;

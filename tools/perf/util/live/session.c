@@ -21,6 +21,7 @@
 #include <linux/time64.h>
 #include <perf/cpumap.h>
 #include "util/debug.h"
+#include "util/timehist/clock.h"
 #include "facts.h"
 #include "priority.h"
 #include "scope.h"
@@ -37,14 +38,6 @@
 #define RESCAN_INTERVAL_NS	NSEC_PER_SEC
 #define RESCAN_REST_FACTOR	100
 
-static u64 read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static s64 clock_offset_ns;
 
 static void read_clock_offset(void)
@@ -57,7 +50,7 @@ u64 live__now_ns(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, read_clock_offset);
-	return read_clock(CLOCK_MONOTONIC) - clock_offset_ns;
+	return clock__read_ns(CLOCK_MONOTONIC) - clock_offset_ns;
 }
 
 static bool live_session__sees_all(const struct live_session *session)
@@ -205,7 +198,7 @@ int live_session__drain(struct live_session *session)
 
 static void live_session__read_clocks(struct live_session *session)
 {
-	session->source.info.wall_ns = read_clock(CLOCK_REALTIME);
+	session->source.info.wall_ns = clock__read_ns(CLOCK_REALTIME);
 	session->source.info.clock_ns = live__now_ns();
 }
 

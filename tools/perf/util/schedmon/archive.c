@@ -19,6 +19,7 @@
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
+#include "util/timehist/clock.h"
 #include "util/timehist/units.h"
 #include "util/util.h"
 #include "retention.h"
@@ -282,7 +283,6 @@ static int archive__make_room(struct archive *archive, const char *instance,
 {
 	struct retention_state state = { .new_bytes = new_bytes };
 	int nr = archive__scan(archive, instance);
-	struct timespec now;
 	struct statvfs fs;
 
 	if (nr)
@@ -290,10 +290,9 @@ static int archive__make_room(struct archive *archive, const char *instance,
 	if (fstatvfs(archive->dir_fd, &fs))
 		return archive__fail(archive, "measure the free space");
 
-	clock_gettime(CLOCK_REALTIME, &now);
 	state.entries = archive->entries;
 	state.nr = archive->nr;
-	state.wall_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	state.wall_ns = clock__read_ns(CLOCK_REALTIME);
 	/* A file system of no size, such as ramfs, does not know. */
 	state.free_bytes = fs.f_blocks ? (u64)fs.f_bavail * fs.f_frsize : INT64_MAX;
 

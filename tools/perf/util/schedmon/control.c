@@ -18,7 +18,7 @@
 
 #define CONTROL_FAMILY		"schedmon/"
 #define CONTROL_TAG		CONTROL_FAMILY "1"
-#define CONTROL_TIMEOUT_NS	(5 * NSEC_PER_SEC)
+#define CONTROL_TIMEOUT_NS	(5ULL * NSEC_PER_SEC)
 
 u64 control__timeout_ns(void)
 {

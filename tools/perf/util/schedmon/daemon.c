@@ -14,11 +14,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 #include <linux/string.h>
 #include <linux/time64.h>
 #include "util/debug.h"
+#include "util/timehist/clock.h"
 #include "util/timehist/units.h"
 #include "archive.h"
 #include "control.h"
@@ -58,14 +58,6 @@ struct daemon {
 	int				err;
 };
 
-static u64 own_cpu_ns(void)
-{
-	struct timespec cpu;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-	return cpu.tv_sec * NSEC_PER_SEC + cpu.tv_nsec;
-}
-
 static void daemon__write_health(struct daemon *daemon)
 {
 	struct schedmon_health *health = &daemon->health;
@@ -73,7 +65,7 @@ static void daemon__write_health(struct daemon *daemon)
 
 	recorder__describe(&daemon->recorder, health);
 	health->uptime_ns = now_ns - daemon->started_ns;
-	health->cpu_ns = own_cpu_ns() - daemon->started_cpu_ns;
+	health->cpu_ns = clock__read_ns(CLOCK_PROCESS_CPUTIME_ID) - daemon->started_cpu_ns;
 	health->incidents_saved = daemon->saver.saved;
 	health->incidents_failed = daemon->saver.failed;
 	health->incidents_pending = incident_gate__is_open(&daemon->recorder.gate) +
@@ -333,7 +325,7 @@ static int daemon__start(struct daemon *daemon)
 
 	saver__init(&daemon->saver, settings, &live_session__source(recorder->session)->info);
 	daemon->started_ns = live__now_ns();
-	daemon->started_cpu_ns = own_cpu_ns();
+	daemon->started_cpu_ns = clock__read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	return recorder__start(recorder) ?: daemon__sync(daemon);
 }
 

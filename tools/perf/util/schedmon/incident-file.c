@@ -13,6 +13,7 @@
 #include <linux/time64.h>
 #include "util/debug.h"
 #include "util/timehist/atomic-file.h"
+#include "util/timehist/clock.h"
 #include "util/timehist/escape.h"
 #include "util/timehist/file.h"
 #include "util/timehist/why.h"
@@ -145,10 +146,7 @@ static void write_explanation(void)
 
 static u64 wall_time(u64 time_ns)
 {
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
-	return wall.tv_sec * NSEC_PER_SEC + wall.tv_nsec - (live__now_ns() - time_ns);
+	return clock__read_ns(CLOCK_REALTIME) - (live__now_ns() - time_ns);
 }
 
 static int write_draft(const struct archive_draft *draft, const struct incident *incident,

@@ -9,7 +9,7 @@
 #include "util/timehist/units.h"
 
 #define MERGE_GAP_NS	NSEC_PER_SEC
-#define MERGE_MAX_NS	(5 * NSEC_PER_SEC)
+#define MERGE_MAX_NS	(5ULL * NSEC_PER_SEC)
 
 static bool trigger__is_graver(const struct trigger *a, const struct trigger *b)
 {

@@ -82,9 +82,9 @@ static void schedmon_settings__init(struct schedmon_settings *settings)
 	*settings = (struct schedmon_settings) {
 		.instance = SCHEDMON_INSTANCE_INIT,
 		.live.realtime_priority = MAX_RT_PRIORITY,
-		.window = { .keep_ns = 30 * NSEC_PER_SEC, .max_bytes = 64 << 20 },
+		.window = { .keep_ns = 30ULL * NSEC_PER_SEC, .max_bytes = 64 << 20 },
 		.policy = {
-			.before_ns = 5 * NSEC_PER_SEC,
+			.before_ns = 5ULL * NSEC_PER_SEC,
 			.after_ns = AFTER_UNSET,
 			.rate = { .count = 10, .period_ns = 600ULL * NSEC_PER_SEC },
 		},

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
@@ -19,6 +18,7 @@
 #include "tests/sched/lib/synth.h"
 #include "tests/tests.h"
 #include "util/schedmon/window.h"
+#include "util/timehist/clock.h"
 
 #define RING_SLOTS	(BPF_DEFAULT_RING_BYTES / sizeof(union capture_slot))
 
@@ -30,21 +30,13 @@ struct replay {
 	u64			spent_ns;
 };
 
-static u64 thread_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static int replay__drain(struct replay *replay, u64 until_ns,
 			 int (*store)(struct window_writer *writer, u64 until_ns))
 {
-	u64 start_ns = thread_ns();
+	u64 start_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID);
 	int err = bpf_machine__drain(&replay->machine, until_ns) ?: store(replay->window, until_ns);
 
-	replay->spent_ns += thread_ns() - start_ns;
+	replay->spent_ns += clock__read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 	return err;
 }
 

@@ -30,6 +30,7 @@
 #include <linux/time64.h>
 #include "tests/tests.h"
 #include "util/debug.h"
+#include "util/time-utils.h"
 #include "util/timehist/units.h"
 
 #define PERIOD_NS	(2 * NSEC_PER_MSEC)
@@ -50,19 +51,11 @@ struct stall {
 	pthread_mutex_t	mutex;
 };
 
-static u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static void spin(u64 length_ns)
 {
-	u64 end_ns = now_ns() + length_ns;
+	u64 end_ns = rdclock() + length_ns;
 
-	while (now_ns() < end_ns)
+	while (rdclock() < end_ns)
 		;
 }
 
