@@ -14,7 +14,7 @@
 #define INITIAL_BUCKETS	(SCHED_IDLE_KEY - SCHED_TID_LIMIT + 1)
 
 /* Freeing a huge address space takes seconds. After this long, the last switch was missed. */
-#define EXIT_PATIENCE_NS (30 * NSEC_PER_SEC)
+#define EXIT_PATIENCE_NS (30ULL * NSEC_PER_SEC)
 
 static int out_of_memory(void)
 {
