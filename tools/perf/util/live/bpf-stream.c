@@ -19,8 +19,8 @@
 
 #define PREFETCH_SLOTS		64
 
-static_assert(CAPTURE_IN_SOFTIRQ == (int)SCHED_CONTEXT__SOFTIRQ);
-static_assert(CAPTURE_IN_HARDIRQ == (int)SCHED_CONTEXT__HARDIRQ);
+static_assert(CAPTURE_IN_SOFTIRQ == (int)SCHED_CONTEXT__SOFTIRQ, "contexts are copied");
+static_assert(CAPTURE_IN_HARDIRQ == (int)SCHED_CONTEXT__HARDIRQ, "contexts are copied");
 
 /* In the queue, a record is its body alone, or one of these. */
 struct queued_facts {

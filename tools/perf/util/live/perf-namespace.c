@@ -40,9 +40,9 @@ void perf_namespace__identify(struct live_scope *scope, const void *record, bool
 int perf_namespace__add_fact(struct sched_decoder *decoder, const struct sched_event *fact,
 			     struct sched_sink *sink)
 {
-	struct {
+	union {
 		union perf_event	event;
-		char			room[TRAILER_BYTES];
+		char			room[sizeof(union perf_event) + TRAILER_BYTES];
 	} buffer;
 	union perf_event *record = &buffer.event;
 
