@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include "util/debug.h"
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "scope.h"
 #include "tid-set.h"
 
@@ -152,7 +152,7 @@ static int process_table__add(pid_t pid, void *arg)
 
 	if (!proc_stat__read(&stat, pid, pid))
 		return 0;
-	if (realloc_array_as_needed(table->processes, table->capacity, table->nr, NULL))
+	if (array__reach(table->processes, table->capacity, table->nr))
 		return -ENOMEM;
 	table->processes[table->nr++] = (struct process) { .pid = pid, .ppid = stat.ppid };
 	return 0;

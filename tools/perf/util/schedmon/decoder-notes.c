@@ -114,9 +114,11 @@ static int get_map(struct decoder *decoder, struct varint_reader *notes)
 int decoder__catch_up(struct decoder *decoder)
 {
 	struct varint_writer *held = &decoder->held_maps;
-	struct varint_reader maps = { .at = held->data, .end = held->data + held->size };
+	struct varint_reader maps = {};
 	int err = 0;
 
+	if (held->size)
+		maps = (struct varint_reader) { .at = held->data, .end = held->data + held->size };
 	for (u32 slot = 1; !err && slot < decoder->model.nr_slots; slot++)
 		err = announce(decoder, &decoder->tasks[slot]);
 	while (!err && maps.at < maps.end)
@@ -130,8 +132,7 @@ static int get_stack(struct decoder *decoder, struct varint_reader *notes)
 	u64 nr = varint_reader__below(notes, STACK_DEPTH_LIMIT), ip = 0;
 	struct ip_callchain *chain;
 
-	if (realloc_array_as_needed(decoder->stacks, decoder->allocated_stacks, decoder->nr_stacks,
-				    NULL))
+	if (array__reach(decoder->stacks, decoder->allocated_stacks, decoder->nr_stacks))
 		return -ENOMEM;
 	chain = malloc(sizeof(*chain) + nr * sizeof(*chain->ips));
 	if (!chain)

@@ -277,9 +277,8 @@ static size_t collect_cpu(struct persistent *persistent, struct persistent_event
 		} else if (record->header.type == PERF_RECORD_SAMPLE ||
 			   event == persistent->tracker) {
 			if (drained.time_ns > until_ns ||
-			    realloc_array_as_needed(persistent->drained,
-						    persistent->allocated_drained,
-						    persistent->nr_drained, NULL))
+			    array__reach(persistent->drained, persistent->allocated_drained,
+					 persistent->nr_drained))
 				break;
 			persistent->drained[persistent->nr_drained++] = drained;
 		}

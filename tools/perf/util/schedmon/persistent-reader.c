@@ -7,7 +7,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "persistent-format.h"
 
 /* A sample or a loss, with the mappings that precede it. */
@@ -135,14 +135,12 @@ static long index_record(struct persistent_reader *reader, const struct store_co
 			break;
 		at += size;
 		if (!record.sample && !record.lost) {
-			if (realloc_array_as_needed(reader->maps, reader->allocated_maps, nr_maps,
-						    NULL))
+			if (array__reach(reader->maps, reader->allocated_maps, nr_maps))
 				return -ENOMEM;
 			nr_maps++;
 			continue;
 		}
-		if (realloc_array_as_needed(reader->entries, reader->allocated_entries,
-					    reader->nr_entries, NULL))
+		if (array__reach(reader->entries, reader->allocated_entries, reader->nr_entries))
 			return -ENOMEM;
 		reader->entries[reader->nr_entries] = (struct entry) {
 			record.time_ns, first, at - first, reader->nr_entries,

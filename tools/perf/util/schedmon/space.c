@@ -4,7 +4,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include <perf/event.h>
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "space.h"
 
 /* The kernel does not report munmap(), so a JIT compiler would add mappings for ever. */
@@ -144,7 +144,7 @@ static void space__add(struct space *space, const struct perf_record_mmap2 *map)
 
 	space__make_room(space, map->start, map->start + map->len);
 	if (!mapping ||
-	    realloc_array_as_needed(space->entries, space->allocated, space->nr, NULL)) {
+	    array__reach(space->entries, space->allocated, space->nr)) {
 		free(mapping);
 		return;
 	}

@@ -11,7 +11,7 @@
 #include <internal/lib.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "store-internal.h"
 
 /* Far beyond what can be stored or appended, and far from overflow. */
@@ -255,7 +255,7 @@ static int copy_record(const struct store *store, const struct store_record *rec
 	u32 size = record->payload_bytes;
 	void *payload;
 
-	if (realloc_array_as_needed(snapshot->copies, snapshot->allocated, snapshot->nr, NULL))
+	if (array__reach(snapshot->copies, snapshot->allocated, snapshot->nr))
 		return -ENOMEM;
 	payload = malloc(size ?: 1);
 	if (!payload)

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
-#include "util/util.h"
+#include "util/timehist/array.h"
 
 #define VARINT_MAX_BYTES 10
 
@@ -32,8 +32,7 @@ struct varint_reader {
 /* Where the next @size bytes can go, or NULL. */
 static inline u8 *varint_writer__reserve(struct varint_writer *writer, size_t size)
 {
-	if (unlikely(realloc_array_as_needed(writer->data, writer->allocated, writer->size + size,
-					     NULL))) {
+	if (unlikely(array__reach(writer->data, writer->allocated, writer->size + size))) {
 		writer->failed = true;
 		return NULL;
 	}

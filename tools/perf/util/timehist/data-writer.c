@@ -172,9 +172,12 @@ static noinline void data_writer__update(struct data_writer *writer,
 static void data_writer__describe(struct data_writer *writer, const struct sched_event *event,
 				  struct sched_task *task)
 {
-	struct writer_task *known = container_of(task, struct writer_task, task);
+	struct writer_task *known;
 
-	if (task && unlikely(known->version != task->version || event->type == SCHED_EVENT__RENAME))
+	if (!task)
+		return;
+	known = container_of(task, struct writer_task, task);
+	if (unlikely(known->version != task->version || event->type == SCHED_EVENT__RENAME))
 		data_writer__update(writer, event, known);
 }
 

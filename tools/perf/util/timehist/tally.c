@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "util/util.h"
+#include "array.h"
 #include "tally.h"
 
 static struct tally_entry *tally__find(const struct tally *tally, long key)
@@ -17,7 +17,7 @@ static struct tally_entry *tally__append(struct tally *tally, long key)
 {
 	if (!tally->nr)
 		id_map__init(&tally->indexes);
-	if (realloc_array_as_needed(tally->entries, tally->capacity, tally->nr, NULL) ||
+	if (array__reach(tally->entries, tally->capacity, tally->nr) ||
 	    hashmap__add(&tally->indexes, key, tally->nr))
 		return NULL;
 	return &tally->entries[tally->nr++];

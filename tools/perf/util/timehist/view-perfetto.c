@@ -10,7 +10,7 @@
 #include <linux/ctype.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
-#include "util/util.h"
+#include "array.h"
 #include "perfetto.pb-c.h"
 #include "view.h"
 
@@ -267,7 +267,7 @@ static int perfetto_view__on_run(struct sched_observer *observer, const struct s
 
 	if (in_ns > out_ns || !number_set__has(&filter->cpus, run->cpu))
 		return 0;
-	if (realloc_array_as_needed(perfetto->shown, perfetto->nr_shown, run->cpu, NULL))
+	if (array__reach(perfetto->shown, perfetto->nr_shown, run->cpu))
 		return out_of_memory();
 	perfetto_view__introduce(perfetto, run, out_ns);
 	if (perfetto->shown[run->cpu] != run->task->tid)

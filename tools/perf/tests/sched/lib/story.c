@@ -7,7 +7,7 @@
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/timehist/source.h"
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "story.h"
 
 #define NOON_S		1735732800ULL
@@ -219,7 +219,7 @@ static bool story__add_step(struct story *story, char **words)
 	size_t place = story->nr_steps;
 
 	if (!words[2] || step.cpu >= MAX_CPUS || (!words[3] && strcmp(words[2], "exit")) ||
-	    realloc_array_as_needed(story->steps, story->capacity, story->nr_steps, NULL))
+	    array__reach(story->steps, story->capacity, story->nr_steps))
 		return false;
 	memcpy(step.words, words + 2, (MAX_WORDS - 2) * sizeof(*words));
 	step.stack = words[5] ? parse_stack(words[5]) : NULL;

@@ -7,7 +7,7 @@
 #include <linux/time64.h>
 #include "util/debug.h"
 #include "util/event.h"
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "random.h"
 #include "window-rig.h"
 
@@ -69,7 +69,7 @@ static int seen__event(struct sched_sink *sink, const struct sched_event *event)
 		hash = mix_text(hash, seen->cgroups[curr->cgroup % SEEN_CGROUPS]);
 	for (u64 i = 0; event->callchain && i <= event->callchain->nr; i++)
 		hash = mix(hash, i ? event->callchain->ips[i - 1] : 1);
-	if (realloc_array_as_needed(seen->events, seen->allocated, seen->nr, NULL))
+	if (array__reach(seen->events, seen->allocated, seen->nr))
 		return -ENOMEM;
 	seen->events[seen->nr++] = (struct seen_event) {
 		.time_ns	= event->time_ns,
