@@ -185,6 +185,8 @@ static int flat_memory(void)
 	struct script storage, *script = &storage;
 	size_t peak[2] = {};
 
+	if (!heap_bytes())
+		return TEST_SKIP;
 	CHECK_EQUAL(script__start(script), 0);
 	map(script, SHELL, 0x1000, 0x4000, "sh");
 	for (s32 n = 0; n < 200000; n++) {
@@ -206,7 +208,8 @@ WINDOW_TEST(flat_memory)
 static struct test_case cases[] = {
 	TEST_CASE("A stack comes with the mappings that it needs", mappings),
 	TEST_CASE("A task comes with its name and its ancestors", ancestors),
-	TEST_CASE("200,000 short-lived processes leave nothing behind", flat_memory),
+	TEST_CASE_REASON("200,000 short-lived processes leave nothing behind", flat_memory,
+			 "a sanitizer's heap cannot be measured"),
 	{ .name = NULL, }
 };
 

@@ -4,49 +4,15 @@
 #include <perf/event.h>
 #include "lib/check.h"
 #include "lib/random.h"
-#include "lib/recording.h"
+#include "lib/sampler.h"
 
-#define TASK		"comm:16 pid:4 prio:4"
-#define PREV		"prev_comm:16 prev_pid:4 prev_prio:4"
-#define NEXT		"next_comm:16 next_pid:4 next_prio:4"
-#define STATES_4_14	"{ 0x01, \"S\" }, { 0x02, \"D\" }, { 0x04, \"T\" }, { 0x08, \"t\" }, "	\
-			"{ 0x10, \"X\" }, { 0x20, \"Z\" }, { 0x40, \"P\" }, { 0x80, \"I\" }"
 #define STATES_2_6 \
 	"{ 1, \"S\" }, { 2, \"D\" }, { 4, \"T\" }, { 8, \"t\" }, { 16, \"Z\" }, " \
 	"{ 32, \"X\" }, { 64, \"x\" }"
 #define STATES_4_4 \
 	STATES_2_6 ", { 128, \"K\" }, { 256, \"W\" }, { 512, \"P\" }, { 1024, \"N\" }"
 
-#define SWITCH		{ "sched:sched_switch", PREV " prev_state:8 " NEXT, STATES_4_14 }
-#define WAKEUP(name)	{ "sched:" name, TASK " target_cpu:4", NULL }
-
-#define AT(time, cpu, pid, tid)	((struct recording_origin) { time, cpu, pid, tid })
-#define TIMELESS		AT(0, 0, 0, 0)
 #define FILE_NAME		"/dev/fd/99"
-
-static const struct recording_options modern = {
-	.events = {
-		SWITCH, WAKEUP("sched_waking"), WAKEUP("sched_wakeup"), WAKEUP("sched_wakeup_new"),
-		{ "sched:sched_migrate_task", "comm:loc pid:4 prio:4 orig_cpu:4 dest_cpu:4", NULL },
-		{ "sched:sched_process_fork",
-		  "parent_comm:loc parent_pid:4 child_comm:loc child_pid:4",
-		  NULL },
-		{ "sched:sched_stat_runtime", "comm:loc pid:4 runtime:8", NULL },
-		{ "signal:signal_deliver", "sig:4 errno:4 code:4 -:4 sa_handler:8", NULL },
-	},
-	.sample_type = PERF_SAMPLE_CPU,
-};
-
-static void comm(struct recording *r, struct recording_origin at, u64 pid, u64 tid,
-		 const char *name)
-{
-	recording__record(r, at, PERF_RECORD_COMM, 0, "44s", pid, tid, name);
-}
-
-static void task_record(struct recording *r, struct recording_origin at, u32 type, u64 pid, u64 tid)
-{
-	recording__record(r, at, type, 0, "44448", pid, (u64)at.pid, tid, (u64)at.tid, at.time_ns);
-}
 
 static int check_bytes(const char *bytes, size_t size, const char *want)
 {
@@ -68,42 +34,6 @@ static int check(struct recording *r, const char *want)
 	return result;
 }
 
-/* One of everything, on two CPUs whose records are out of order. */
-static struct recording *everything(const struct recording_options *options)
-{
-	struct recording *r = recording__new(options);
-
-	recording__record(r, TIMELESS, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, "44448",
-			  10ULL, 1ULL, 10ULL, 1ULL, 0ULL);
-	comm(r, TIMELESS, 10, 10, "old");
-	recording__sample(r, AT(100, 1, 0, 0), "sched_waking",
-			  "common_flags=0x18 comm=old pid=10 prio=120 target_cpu=1");
-	recording__sample(r, AT(101, 1, 0, 0), "sched_wakeup", "comm=old pid=10 prio=120");
-	recording__sample(r, AT(110, 1, 0, 0), "sched_switch",
-			  "prev_comm=idle prev_prio=120 next_comm=old next_pid=10 next_prio=120");
-	recording__sample(r, AT(115, 1, 10, 10), "sched_stat_runtime", "comm=old pid=10");
-	task_record(r, AT(120, 1, 10, 10), PERF_RECORD_FORK, 10, 11);
-	recording__sample(r, AT(121, 1, 10, 10), "sched_process_fork",
-			  "parent_comm=old parent_pid=10 child_comm=old child_pid=11");
-	recording__sample(r, AT(122, 1, 10, 10), "sched_wakeup_new", "comm=old pid=11 prio=-1");
-	recording__sample(r, AT(140, 1, 10, 10), "signal_deliver", "sig=11 sa_handler=0x4000");
-	recording__sample(r, AT(141, 1, 10, 10), "signal_deliver", "sig=15");
-	recording__sample(r, AT(142, 1, 10, 10), "signal_deliver", "sig=11");
-	task_record(r, AT(150, 1, 10, 10), PERF_RECORD_EXIT, 10, 10);
-	recording__sample(r, AT(160, 1, -1, -1), "sched_switch",
-			  "common_pid=10 prev_comm=old prev_pid=10 prev_state=0x10 next_comm=idle");
-
-	recording__sample(r, AT(105, 5000, 7, 8), "sched_stat_runtime", "comm=hog pid=8");
-	recording__sample(r, AT(125, 5000, 7, 8), "sched_migrate_task",
-			  "common_flags=0x10 comm=fifteen-letters pid=11 orig_cpu=1 dest_cpu=5000");
-	comm(r, AT(130, 5000, 7, 8), 7, 8, "renamed");
-	recording__record(r, AT(135, 5000, 7, 8), PERF_RECORD_LOST, 0, "88", 0ULL, 42ULL);
-	recording__record(r, AT(136, 5000, 7, 8), 55, 0, "8", 0ULL);
-	recording__record(r, TIMELESS, 99, 0, "88", 0ULL, 0ULL);
-	recording__record(r, TIMELESS, PERF_RECORD_FINISHED_ROUND, 0, "");
-	return r;
-}
-
 static const char all_events[] =
 	"0@0 task - [10/10] parent 1\n"
 	"0@0 task - old[10/10] parent -1\n"
@@ -121,23 +51,13 @@ static const char all_events[] =
 	"160@1 switch old[10]:0 idle[0]:0 X\n"
 	"= 0\n";
 
-static struct recording_options variant(u32 bits)
-{
-	struct recording_options options = modern;
-
-	options.swapped = bits & 1;
-	options.pipe = bits & 2;
-	options.newer = bits & 4;
-	return options;
-}
-
 static int test__containers(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
 	for (u32 bits = 0; bits < 8; bits++) {
-		struct recording_options options = variant(bits);
+		struct recording_options options = sampler__variant(bits);
 
 		pr_debug("variant %u\n", bits);
-		CHECK_EQUAL(check(everything(&options), all_events), TEST_OK);
+		CHECK_EQUAL(check(sampler__new(&options), all_events), TEST_OK);
 	}
 	return TEST_OK;
 }
@@ -145,7 +65,7 @@ static int test__containers(struct test_suite *t __maybe_unused, int subtest __m
 static int test__optional(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
 	for (u32 bits = 0; bits < 2; bits++) {
-		struct recording_options options = variant(bits);
+		struct recording_options options = sampler__variant(bits);
 		struct recording *r;
 
 		options.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP;
@@ -219,16 +139,16 @@ static int test__old_wakeup(struct test_suite *t __maybe_unused, int subtest __m
 /* Task 2 inside is 502 outside, and its child 3 is 503. Task 90 is outside. */
 static int test__namespace(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	struct recording *r = recording__new(&modern);
+	struct recording *r = recording__new(&sampler_options);
 
-	comm(r, TIMELESS, 2, 2, "inside");
-	comm(r, TIMELESS, 9, 9, "never-runs");
+	sampler__comm(r, TIMELESS, 2, 2, "inside");
+	sampler__comm(r, TIMELESS, 9, 9, "never-runs");
 	recording__sample(r, AT(10, 0, 0, 0), "sched_switch",
 			  "common_pid=90 prev_pid=90 next_pid=502");
-	comm(r, AT(11, 1, 0, 0), 0, 0, "outside");
-	task_record(r, AT(20, 0, 2, 2), PERF_RECORD_FORK, 3, 3);
+	sampler__comm(r, AT(11, 1, 0, 0), 0, 0, "outside");
+	sampler__task(r, AT(20, 0, 2, 2), PERF_RECORD_FORK, 3, 3);
 	recording__sample(r, AT(21, 0, 2, 2), "sched_wakeup_new", "common_pid=502 pid=503");
-	comm(r, AT(30, 1, 3, 3), 3, 3, "child");
+	sampler__comm(r, AT(30, 1, 3, 3), 3, 3, "child");
 	return check(r, "10@0 switch [90]:0 [502]:0 R\n"
 			"0@0 task - inside[502/502] parent -1\n"
 			"21@0 fork [502/502] [503/503]\n"
@@ -240,13 +160,13 @@ static int test__namespace(struct test_suite *t __maybe_unused, int subtest __ma
 /* Tasks 3 and 4 are traced, and 9 is not. */
 static int test__wakeup_twice(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
-	struct recording_options options = modern;
+	struct recording_options options = sampler_options;
 	struct recording *r;
 
 	options.per_task = true;
 	r = recording__new(&options);
-	comm(r, TIMELESS, 3, 3, "a");
-	comm(r, TIMELESS, 3, 4, "b");
+	sampler__comm(r, TIMELESS, 3, 3, "a");
+	sampler__comm(r, TIMELESS, 3, 4, "b");
 	for (int i = 0; i < 4; i++)
 		recording__sample(r, AT(10 + i, 0, 3, 3), "sched_waking", "pid=4");
 	for (int i = 0; i < 2; i++)
@@ -280,7 +200,7 @@ static int test__switch_records(struct test_suite *t __maybe_unused, int subtest
 	recording__record(r, AT(10, 0, 3, 3), PERF_RECORD_SWITCH, 0, "");
 	recording__record(r, AT(11, 0, 3, 4), PERF_RECORD_SWITCH, 0, "");
 	recording__record(r, AT(12, 0, 3, 3), PERF_RECORD_SWITCH, out, "");
-	task_record(r, AT(13, 0, 3, 4), PERF_RECORD_EXIT, 3, 4);
+	sampler__task(r, AT(13, 0, 3, 4), PERF_RECORD_EXIT, 3, 4);
 	return check(r, "10@0 switch - [3/3] S\n11@1 switch - [4/3] S\n"
 			"12@0 switch [3/3] - S\n13@1 exit [4/3] [4/3]\n13@1 switch [4/3] - X\n"
 			"The recording has no CPU numbers, so these are made up: record with --sample-cpu.\n"
@@ -292,7 +212,7 @@ static int test__switch_records(struct test_suite *t __maybe_unused, int subtest
 /* A wakeup, a switch, and from @third on another switch. */
 static struct recording *short_recording(size_t *third)
 {
-	struct recording *r = recording__new(&modern);
+	struct recording *r = recording__new(&sampler_options);
 
 	recording__sample(r, AT(10, 0, 3, 3), "sched_waking", "comm=a pid=4");
 	recording__sample(r, AT(20, 0, 3, 3), "sched_switch", "prev_pid=3 prev_state=1 next_pid=4");
@@ -371,8 +291,8 @@ static int test__any_damage(struct test_suite *t __maybe_unused, int subtest __m
 	int failed = 0;
 
 	for (u32 bits = 0; bits < 8 && !failed; bits++) {
-		struct recording_options options = variant(bits);
-		struct recording *r = everything(&options);
+		struct recording_options options = sampler__variant(bits);
+		struct recording *r = sampler__new(&options);
 		size_t size;
 		char *bytes = recording__finish(r, &size);
 

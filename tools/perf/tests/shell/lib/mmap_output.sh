@@ -113,6 +113,8 @@ failing() {
 
 need_strace() {
 	need_command strace
+	# LeakSanitizer traces the process, and one tracer is all that it can have.
+	export LSAN_OPTIONS=detect_leaks=0
 	failing madvise EINVAL true 2>/dev/null || skip "strace cannot trace here"
 }
 
