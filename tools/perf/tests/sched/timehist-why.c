@@ -238,6 +238,44 @@ CASE(throttling)
 		"\n");
 }
 
+/* On CPU 1 the service runs for @own_ms and the rival for @rival_ms, four times, until 100 ms. */
+static int after_turns_says(double own_ms, double rival_ms, const char *rest, const char *want)
+{
+	struct strbuf script = STRBUF_INIT;
+	double ms = 100 - 4 * (own_ms + rival_ms);
+
+	strbuf_addstr(&script, "task 10 10 service 120 /web; task 11 10 twin 120 /web;"
+		      "task 30 30 rival 120 /batch; task 40 40 newcomer 120 /batch;");
+	for (int i = 0; i < 4; i++, ms += own_ms + rival_ms)
+		strbuf_addf(&script, "%f 1 switch R 30; %f 1 switch R 10;", ms, ms + rival_ms);
+	strbuf_addf(&script, "%s; 170 1 switch R 10; 171 1 switch S 0", rest);
+	return built_says(&script, want);
+}
+
+CASE(throttling_on_a_busy_cpu)
+{
+	const char *blamed = "...    100%    70.0 ms  rival[30]\n  Noisy neighbour";
+
+	return after_turns_says(4, 4, "100 1 switch R 30",
+		"...    100%    70.0 ms  no task: it was passed over on its turn. Likely throttled\n"
+		"                     by the CPU limit of its cgroup /web\n\n") ?:
+	       /* A low weight, a cgroup that does run, and a task that had not been there. */
+	       after_turns_says(4, 20, "100 1 switch R 30", blamed) ?:
+	       after_turns_says(4, 4, "100 1 switch R 30; 130 0 switch R 11; 140 0 switch S 0",
+				blamed) ?:
+	       after_turns_says(4, 4, "100 1 switch R 40", "...70.0 ms  newcomer[40]");
+}
+
+CASE(realtime_throttling)
+{
+	return says("task 20 20 hog 49; task 30 30 batch; 1 1 switch R 20;"
+		"951 1 switch R 30; 1001 1 switch R 20; 1002 1 switch S 0",
+		"...    100%    50.0 ms  no task: it was passed over on its turn. Likely throttled\n"
+		"                     by the kernel's limit on real-time tasks\n") ?:
+	       says("task 20 20 hog 49; task 30 30 batch; 1 1 switch R 30; 2 1 irq 20;"
+		"52 1 switch R 20; 53 1 switch S 0", "...    100%    50.0 ms  batch[30]\n");
+}
+
 CASE(migration)
 {
 	return says(SERVICE "task 30 30 first; task 40 40 second; task 50 50 third;"
@@ -449,6 +487,8 @@ static struct test_case cases[] = {
 	TEST_CASE("A burst is one line under its parent, with its cgroup", burst),
 	TEST_CASE("A crash comes with the stall before it", crash),
 	TEST_CASE("A wait beside an idle CPU is throttling", throttling),
+	TEST_CASE("So is one far longer than the turns before it", throttling_on_a_busy_cpu),
+	TEST_CASE("So is an ordinary task chosen over a real-time one", realtime_throttling),
 	TEST_CASE("Each queue that it waited in is charged", migration),
 	TEST_CASE("Many holders are grouped and summed", overload),
 	TEST_CASE("Names are those of the time, and stay text", names),

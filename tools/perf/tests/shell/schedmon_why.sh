@@ -147,6 +147,14 @@ test_throttled_cgroup() {
 		'the CPU was idle.* throttled by the CPU limit of its cgroup /why-test.capped' -t $!
 }
 
+test_throttled_cgroup_on_a_busy_cpu() {
+	need_guest
+	schedmon_start
+	spin_in free cpu.weight 100
+	spin_in capped cpu.max '100000 500000'
+	wait_for says 'passed over.* CPU limit of its cgroup /why-test.capped' -t $!
+}
+
 test_noisy_neighbour() {
 	need_guest
 	schedmon_start

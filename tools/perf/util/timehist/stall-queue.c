@@ -1,36 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include "stall-queue.h"
+#include "stall-throttle.h"
 
-/* Longer than any CPU takes to leave an idle state. */
-#define THROTTLED_IDLE_NS	(2 * NSEC_PER_MSEC)
 /* The members of a large burst spend seconds queued behind each other. */
-#define SHORT_LIFE_NS		(5 * NSEC_PER_SEC)
+#define SHORT_LIFE_NS		(5ULL * NSEC_PER_SEC)
 #define MIN_BURST		5
 #define MIN_THREADS		3
 /* As in make, shell, compiler driver, compiler. */
 #define MAX_GENERATIONS		8
-
-/*
- * A CPU that idles beside a runnable task is not allowed to run it. Whatever
- * ran before that was not in the way either, unless the idling is a mere tail.
- */
-static u64 throttled_until(const struct lane *cpu, const struct span *wait)
-{
-	u64 idle_ns = 0, until_ns = 0;
-	struct span span;
-
-	if (span__length(wait) < THROTTLED_IDLE_NS)
-		return 0;
-	lane__for_each(cpu, wait->start_ns, wait->end_ns, &span) {
-		if (span.kind != SPAN__IDLE)
-			continue;
-		idle_ns += span__length(&span);
-		if (idle_ns >= THROTTLED_IDLE_NS && idle_ns >= (span.end_ns - wait->start_ns) / 10)
-			until_ns = span.end_ns;
-	}
-	return until_ns;
-}
 
 void queue_study__add(struct queue_study *study, const struct span *wait)
 {
@@ -48,7 +26,7 @@ void queue_study__add(struct queue_study *study, const struct span *wait)
 	cpu = &study->timeline->cpus[span__cpu(wait)];
 	tally__add(&study->cpus, span__cpu(wait), span__length(wait), wait->end_ns);
 
-	throttled_ns = throttled_until(cpu, wait);
+	throttled_ns = stall_throttle__until(study->timeline, study->account->task, wait);
 	lane__for_each(cpu, wait->start_ns, wait->end_ns, &span) {
 		u64 length_ns = span__length(&span);
 

@@ -12,7 +12,7 @@ struct timehist_filter;
 #define STALL_MIN_NS		NSEC_PER_MSEC
 /* How far a stall may lie from the moment asked for, and before a crash. */
 #define STALL_NEAR_NS		NSEC_PER_SEC
-#define STALL_CRASH_NEAR_NS	(5 * NSEC_PER_SEC)
+#define STALL_CRASH_NEAR_NS	(5ULL * NSEC_PER_SEC)
 /* The most wakers to follow. */
 #define STALL_MAX_CHAIN		6
 
@@ -57,7 +57,7 @@ struct stall_queue {
 	/* The threads that are in none of the holders. */
 	u32			nr_others;
 	u64			others_ns;
-	/* The CPU would rather idle than run it, so whoever ran then was not in its way. */
+	/* It was likely not allowed to run, so whoever ran then was not in its way. */
 	u64			throttled_ns;
 	/* Brief idling, as when a CPU wakes up. */
 	u64			idle_ns;

@@ -90,9 +90,10 @@ static void text__throttling(struct text *text, const struct stall_account *acco
 {
 	const char *cgroup = timeline__cgroup(text->timeline, account->task, account->last_ns);
 	const struct stall_queue *queue = &account->queue;
+	bool idled = queue->throttled_idle_ns >= queue->throttled_ns / 20;
 
-	add(text, "no task: the CPU was idle");
-	if (prose__round(queue->throttled_idle_ns) < prose__round(queue->throttled_ns))
+	add(text, "no task: %s", idled ? "the CPU was idle" : "it was passed over on its turn");
+	if (idled && prose__round(queue->throttled_idle_ns) < prose__round(queue->throttled_ns))
 		add(text, " for %s of this", word__ms(queue->throttled_idle_ns).text);
 	add(text, ". Likely throttled by ");
 	if (queue->prio != SCHED_PRIO_UNKNOWN && queue->prio < KERNEL_PRIO_NICE_MIN) {
@@ -104,7 +105,8 @@ static void text__throttling(struct text *text, const struct stall_account *acco
 	} else {
 		add(text, "a CPU limit");
 	}
-	add(text, ", or else a hypervisor kept the CPU");
+	if (idled)
+		add(text, ", or else a hypervisor kept the CPU");
 }
 
 /* Starts the line for a part of a wait, if it deserves one. */
@@ -323,7 +325,7 @@ void text__gist(struct text *text, const struct stall_account *account)
 		if (waker->task && waker->slept_ns > half_ns)
 			add(text, ", woken by %s", word__task(waker->task, waker->last_ns).text);
 	} else if (kind == SPAN__RUNNABLE && queue->throttled_ns > half_ns) {
-		add(text, " beside an idle CPU");
+		add(text, ", likely throttled");
 	} else if (kind == SPAN__RUNNABLE && queue->holders[0].held_ns > half_ns) {
 		add(text, " behind ");
 		if (queue->holders[0].kind == HOLDER__BURST)
