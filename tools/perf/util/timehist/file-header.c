@@ -4,7 +4,6 @@
 #include <string.h>
 #include <event-parse.h>
 #include <internal/lib.h>
-#include <linux/string.h>
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/evlist.h"
@@ -16,6 +15,7 @@
 #include "decoder.h"
 #include "file-dump.h"
 #include "file-header.h"
+#include "record-command.h"
 
 static bool attr_is_sound(const union perf_event *record, bool swapped)
 {
@@ -30,9 +30,9 @@ static bool feature_is_sound(const union perf_event *record, bool swapped)
 	u64 feature = record->header.size < sizeof(record->feat) ? HEADER_RESERVED :
 		      load64(&record->feat.feat_id, swapped);
 
-	/* In a pipe these two have records of their own. */
+	/* In a pipe the first two have records of their own. */
 	return feature != HEADER_TRACING_DATA && feature != HEADER_BUILD_ID &&
-	       session_check__wants(feature) &&
+	       feature != HEADER_DIR_FORMAT && session_check__wants(feature) &&
 	       session_check__feature(feature, record->feat.data,
 				      record->header.size - sizeof(record->feat), swapped);
 }
@@ -115,44 +115,9 @@ s64 file_header__record(struct perf_session *session, union perf_event *record, 
 	return ret < 0 ? -EBADMSG : ret;
 }
 
-static bool has_option(const struct perf_env *env, char letter, const char *name)
+static bool has_option(const struct perf_env *env, char letter)
 {
-	for (int i = 1; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
-		const char *word = env->cmdline_argv[i];
-
-		if ((word[0] == '-' && word[1] == letter) || strstarts(word, name))
-			return true;
-	}
-	return false;
-}
-
-/* Whether perf record had -G. Only the command line says, and `cmake -G` may be its workload. */
-static bool names_cgroups(const struct perf_env *env)
-{
-	/* The short options that take no value. */
-	static const char flags[] = "aBbdgiNnPqRsTvWz";
-	bool wants_value = false;
-	int i = 1;
-
-	while (i < env->nr_cmdline && !strstarts(env->cmdline_argv[i++], "rec"))
-		;
-	for (; i < env->nr_cmdline && strcmp(env->cmdline_argv[i], "--"); i++) {
-		const char *word = env->cmdline_argv[i], *letter;
-
-		if (word[0] != '-' && !wants_value)
-			return false;
-		wants_value = false;
-		if (word[0] != '-')
-			continue;
-		letter = word + 1 + strspn(word + 1, flags);
-		if (*letter == 'G' || strstarts(word, "--cg"))
-			return true;
-		if (*letter == '-')
-			wants_value = !strchr(word, '=') && !strstarts(word, "--all-");
-		else
-			wants_value = *letter && !letter[1];
-	}
-	return false;
+	return record_command__has(env->nr_cmdline, env->cmdline_argv, letter);
 }
 
 static bool covers_all_tasks(struct perf_session *session, enum file_scope scope)
@@ -167,11 +132,9 @@ static bool covers_all_tasks(struct perf_session *session, enum file_scope scope
 		if (evsel->tp_format && !strcmp(evsel->tp_format->system, "schedmon"))
 			return !evsel->core.attr.inherit;
 	}
-	/* Options are hard to tell from the workload's arguments, so let these settle it. */
-	if (has_option(env, 'a', "--all-cpus") || has_option(env, 'a', "sched"))
-		return true;
-	return !evlist__first(session->evlist)->core.attr.enable_on_exec &&
-	       !has_option(env, 'p', "--pid") && !has_option(env, 't', "--tid");
+	return has_option(env, 'a') ||
+	       (!evlist__first(session->evlist)->core.attr.enable_on_exec &&
+		!has_option(env, 'p') && !has_option(env, 't'));
 }
 
 enum file_scope file_header__describe(struct perf_session *session, enum file_scope scope,
@@ -179,7 +142,7 @@ enum file_scope file_header__describe(struct perf_session *session, enum file_sc
 {
 	const struct perf_env *env = &session->header.env;
 
-	if (names_cgroups(env))
+	if (has_option(env, 'G'))
 		scope = FILE_SCOPE__CGROUPS;
 	else
 		scope = covers_all_tasks(session, scope) ? FILE_SCOPE__CPUS : FILE_SCOPE__TASKS;
