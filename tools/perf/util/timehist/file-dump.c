@@ -4,23 +4,62 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <event-parse.h>
+#include <linux/string.h>
 #include "util/debug.h"
+#include "util/dso.h"
 #include "util/event.h"
+#include "util/evsel.h"
+#include "util/sample.h"
 #include "util/session.h"
 #include "util/session-scan.h"
 #include "util/tool.h"
+#include "escape.h"
 #include "file-dump.h"
 
 static int print_fields(const struct perf_tool *tool __maybe_unused, union perf_event *record,
 			struct perf_sample *sample __maybe_unused,
 			struct machine *machine __maybe_unused)
 {
-	if (record->header.type == PERF_RECORD_COMM)
-		perf_event__fprintf_comm(record, stdout);
-	else if (record->header.type == PERF_RECORD_MMAP)
+	char *name;
+
+	if (record->header.type == PERF_RECORD_COMM) {
+		printf("%s: %s:%d/%d\n",
+		       record->header.misc & PERF_RECORD_MISC_COMM_EXEC ? " exec" : "",
+		       escape__comm(ESCAPE__TERMINAL, record->comm.comm).text, record->comm.pid,
+		       record->comm.tid);
+	} else if (record->header.type == PERF_RECORD_MMAP) {
+		name = escape__strdup(ESCAPE__TERMINAL, record->mmap.filename);
+		strlcpy(record->mmap.filename, name ?: "", sizeof(record->mmap.filename));
+		free(name);
 		perf_event__fprintf_mmap(record, stdout);
-	else
+	} else {
 		perf_event__fprintf_task(record, stdout);
+	}
+	return 0;
+}
+
+/* A switch has the name of its own thread, and is traced in no module. */
+static int print_origin(const struct perf_tool *tool __maybe_unused,
+			union perf_event *record __maybe_unused, struct perf_sample *sample,
+			struct evsel *evsel, struct machine *machine __maybe_unused)
+{
+	struct tep_format_field *field = evsel->tp_format ? evsel__field(evsel, "prev_comm") : NULL;
+
+	if (!field || (u64)(u32)field->offset + SCHED_COMM_LEN > sample->raw_size)
+		return 0;
+	printf(" ... thread: %s:%d\n ...... dso: %s\n",
+	       !sample->tid ? "swapper" :
+	       escape__comm(ESCAPE__TERMINAL, sample->raw_data + field->offset).text, sample->tid,
+	       sample->cpumode == PERF_RECORD_MISC_KERNEL ? DSO__NAME_KALLSYMS : "<not found>");
+	return 0;
+}
+
+static int print_round(const struct perf_tool *tool __maybe_unused,
+		       union perf_event *record __maybe_unused,
+		       struct ordered_events *queue __maybe_unused)
+{
+	putchar('\n');
 	return 0;
 }
 
@@ -29,6 +68,8 @@ void file_dump__init_tool(struct perf_tool *tool)
 	/* The default for mmap2 only ends the line. */
 	tool->ksymbol = tool->bpf = tool->text_poke = tool->mmap2;
 	tool->comm = tool->mmap = tool->fork = tool->exit = print_fields;
+	tool->sample = print_origin;
+	tool->finished_round = print_round;
 }
 
 /* perf parses and swaps in place, so it gets a copy, in which any string ends. */
