@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <limits.h>
-#include <unistd.h>
+#include <stdio.h>
 #include <subcmd/parse-options.h>
-#include "util/debug.h"
-#include "util/path.h"
 #include "util/schedmon/dump.h"
 #include "util/schedmon/instance.h"
 #include "util/schedmon/window.h"
@@ -13,15 +9,6 @@
 #include "util/timehist/source.h"
 #include "util/timehist/why.h"
 #include "builtin-schedmon.h"
-
-/* An incident is a directory with a perf.data in it; one from --threads has no such file. */
-static int open_file(const char *input, bool force, struct sched_source **source)
-{
-	char inside[PATH_MAX];
-
-	path__join(inside, sizeof(inside), input, "perf.data");
-	return sched_file__open(access(inside, F_OK) ? input : inside, force, source);
-}
 
 static int open_window(struct schedmon_instance *instance, struct sched_source **source)
 {
@@ -65,7 +52,7 @@ int cmd_schedmon_why(int argc, const char **argv)
 		usage_with_options_msg(usage, options, "'%s' is no option; a file goes after -i",
 				       argv[0]);
 
-	err = input ? open_file(input, force, &source) : open_window(&instance, &source);
+	err = input ? sched_file__open(input, force, &source) : open_window(&instance, &source);
 	if (!err)
 		err = why__explain(source, &why, stdout);
 	sched_source__delete(source);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <byteswap.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include "build-id.h"
 #include "data.h"
 #include "debug.h"
+#include "evsel.h"
 #include "header.h"
 #include "memswap.h"
 #include "session.h"
@@ -66,6 +66,7 @@ bool session_check__wants(u64 feature)
 bool session_check__feature(u64 feature, const void *data, size_t size, bool swapped)
 {
 	struct header_cursor cursor = { data, size, swapped };
+	u64 version;
 
 	switch (feature) {
 	case HEADER_HOSTNAME:
@@ -74,6 +75,9 @@ bool session_check__feature(u64 feature, const void *data, size_t size, bool swa
 		return skip_string(&cursor);
 	case HEADER_CMDLINE:
 		return skip_strings(&cursor);
+	case HEADER_DIR_FORMAT:
+		return header_cursor__number(&cursor, sizeof(u64), &version) &&
+		       version == PERF_DIR_VERSION;
 	case HEADER_BUILD_ID:
 		while (cursor.left) {
 			if (!skip_build_id(&cursor))
@@ -124,7 +128,8 @@ bool perf_header__skips_feature(struct perf_header *header, int feature,
 		return true;
 	if (!section__within(section, st.st_size))
 		session_scan__bad_feature(session->tool->scan, "truncated", path, st.st_size);
-	else if (!session_check__wants(feature))
+	else if (!session_check__wants(feature) ||
+		 (feature == HEADER_DIR_FORMAT && !perf_data__is_dir(session->data)))
 		return true;
 	else if (!section__is_sound(section, feature, fd, session))
 		session_scan__bad_feature(session->tool->scan, "corrupt", path, section->offset);
@@ -134,23 +139,30 @@ bool perf_header__skips_feature(struct perf_header *header, int feature,
 }
 
 /* An attr, of the size that it states, and where its ids are: anywhere but among the records. */
-static bool attr_is_sound(const struct perf_data_file *file, const struct perf_file_header *header,
-			  u64 offset, bool swapped)
+static bool read_attr(const struct perf_data_file *file, const struct perf_file_header *header,
+		      u64 offset, bool swapped, struct perf_event_attr *attr)
 {
 	struct perf_file_section ids;
 	u64 attr_size = header->attr_size - sizeof(ids);
-	u32 size;
 
-	if (pread(file->fd, &size, sizeof(size), offset + offsetof(struct perf_event_attr, size)) !=
-	    sizeof(size) || pread(file->fd, &ids, sizeof(ids), offset + attr_size) != sizeof(ids))
+	if (pread(file->fd, attr, PERF_ATTR_SIZE_VER0, offset) != PERF_ATTR_SIZE_VER0 ||
+	    pread(file->fd, &ids, sizeof(ids), offset + attr_size) != sizeof(ids))
 		return false;
 	if (swapped) {
-		size = bswap_32(size);
+		perf_event__attr_swap(attr);
 		mem_bswap_64(&ids, sizeof(ids));
 	}
-	return (size ?: PERF_ATTR_SIZE_VER0) == attr_size &&
+	return (attr->size ?: PERF_ATTR_SIZE_VER0) == attr_size &&
 	       section__within(&ids, ids.offset <= header->data.offset ? header->data.offset :
 			       file->size);
+}
+
+/* Among several events, a record is matched with its own by an id that all have in one place. */
+static bool evsel__goes_with(const struct evsel *evsel, const struct evsel *first)
+{
+	return evsel->id_pos >= 0 && evsel->is_pos >= 0 &&
+	       evsel->id_pos == first->id_pos && evsel->is_pos == first->is_pos &&
+	       evsel->core.attr.sample_id_all == first->core.attr.sample_id_all;
 }
 
 static int report_header(const struct perf_data_file *file, const char *what, u64 offset)
@@ -160,29 +172,79 @@ static int report_header(const struct perf_data_file *file, const char *what, u6
 	return -EBADMSG;
 }
 
-int perf_session__check_attrs(struct perf_session *session, const struct perf_file_header *header)
+static int check_attrs(const struct perf_data_file *file, const struct perf_file_header *header,
+		       bool swapped)
+{
+	bool alone = header->attrs.size == header->attr_size;
+	struct evsel first = {};
+
+	for (u64 at = 0; at < header->attrs.size; at += header->attr_size) {
+		struct evsel evsel = {};
+		struct perf_event_attr *attr = &evsel.core.attr;
+		bool sound = read_attr(file, header, header->attrs.offset + at, swapped, attr);
+
+		evsel__calc_id_pos(&evsel);
+		if (!at)
+			first = evsel;
+		if (!sound || (!alone && !evsel__goes_with(&evsel, &first)) ||
+		    (attr->sample_type & PERF_SAMPLE_READ && !(attr->read_format & PERF_FORMAT_ID)))
+			return report_header(file, "corrupt", header->attrs.offset + at);
+	}
+	return 0;
+}
+
+static bool sections_overlap(const struct perf_file_section *a, const struct perf_file_section *b)
+{
+	return a->offset <= b->offset ? a->size > b->offset - a->offset :
+					b->size > a->offset - b->offset;
+}
+
+#define FIELD(name) offsetof(struct perf_file_header, name)
+
+/* The offset of the first field of @header that cannot be right, or 0. */
+static size_t find_bad_field(const struct perf_file_header *header)
+{
+	if (header->size != sizeof(*header) && header->size != FIELD(adds_features))
+		return FIELD(size);
+	if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct perf_file_section))
+		return FIELD(attr_size);
+	if (header->attrs.offset < header->size || !header->attrs.size ||
+	    header->attrs.size % header->attr_size)
+		return FIELD(attrs);
+	if (header->data.offset < header->size || sections_overlap(&header->attrs, &header->data))
+		return FIELD(data);
+	return 0;
+}
+
+int perf_session__check_header(struct perf_session *session)
 {
 	const struct perf_data_file *file = &session->data->file;
-	struct perf_file_section features = {
-		session->header.feat_offset,
-		bitmap_weight(header->adds_features, HEADER_FEAT_BITS) * sizeof(features),
-	};
+	struct perf_file_header header = {};
+	struct perf_file_section features;
+	bool swapped;
 
 	if (!perf_session__has_scan(session))
 		return 0;
-	if (file->size < sizeof(*header) || !section__within(&header->attrs, file->size) ||
-	    header->data.offset > file->size)
-		return report_header(file, "truncated", file->size);
-	if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(features) || !header->attrs.size ||
-	    header->attrs.size % header->attr_size)
-		return report_header(file, "corrupt", offsetof(struct perf_file_header, attr_size));
-
-	for (u64 at = 0; at < header->attrs.size; at += header->attr_size) {
-		if (!attr_is_sound(file, header, header->attrs.offset + at,
-				   session->header.needs_swap))
-			return report_header(file, "corrupt", header->attrs.offset + at);
+	if (pread(file->fd, &header, sizeof(header), 0) < 0 || !is_perf_magic(header.magic)) {
+		pr_err("%s is no perf recording, or is corrupt at offset 0.\n", file->path);
+		return -EBADMSG;
 	}
+	if (file->size < sizeof(header))
+		return report_header(file, "truncated", file->size);
+	/* The oldest magic is the same in both byte orders. */
+	swapped = header.size > UINT_MAX;
+	if (swapped)
+		mem_bswap_64(&header, FIELD(adds_features));
+
+	if (find_bad_field(&header))
+		return report_header(file, "corrupt", find_bad_field(&header));
+	if (!section__within(&header.attrs, file->size) || header.data.offset > file->size)
+		return report_header(file, "truncated", file->size);
+
+	features.offset = header.data.offset + header.data.size;
+	features.size = header.size < sizeof(header) ? 0 :
+			bitmap_weight(header.adds_features, HEADER_FEAT_BITS) * sizeof(features);
 	if (!session->data->unfinished && !section__within(&features, file->size))
 		session_scan__bad_feature(session->tool->scan, "truncated", file->path, file->size);
-	return 0;
+	return check_attrs(file, &header, swapped);
 }

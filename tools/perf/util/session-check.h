@@ -11,7 +11,6 @@
 #include <stddef.h>
 #include <linux/types.h>
 
-struct perf_file_header;
 struct perf_file_section;
 struct perf_header;
 struct perf_session;
@@ -30,7 +29,7 @@ bool session_check__wants(u64 feature);
 bool session_check__feature(u64 feature, const void *data, size_t size, bool swapped);
 
 /* Hooks. The first reports what it finds; the scan reports for the second. */
-int perf_session__check_attrs(struct perf_session *session, const struct perf_file_header *header);
+int perf_session__check_header(struct perf_session *session);
 bool perf_header__skips_feature(struct perf_header *header, int feature,
 				const struct perf_file_section *section, int fd);
 /* A scan's tool has to cope with tracepoints that have no format. */

@@ -230,6 +230,45 @@ test_part_of_a_directory() {
 	perf record -q -o perf.data --threads -e dummy:u --switch-events true 2>/dev/null ||
 		skip "cannot open perf events"
 	expect_error "Name its directory" perf sched timehist -i perf.data/data
+	perf sched timehist -i perf.data/data 2>message || true
+	expect_equal "the lines of the message" "$(wc -l <message)" 1
+	rm perf.data/data.*
+	expect_error "perf.data lacks its events" perf sched timehist
+}
+
+test_directory_that_holds_a_recording() {
+	mkdir incident
+	expect_error "^incident is a directory with no recording" perf sched timehist -i incident
+	expect_error "^incident is a directory with no recording" perf schedmon why -i incident
+	synth -o incident/perf.data --events 2000
+	rows incident/perf.data >want
+	rows incident | cmp - want
+}
+
+# damage OFFSET BYTES: makes bad.data from good.data.
+damage() {
+	cp good.data bad.data
+	printf %b "$2" | dd of=bad.data bs=1 seek="$1" conv=notrunc status=none
+}
+
+test_damaged_header() {
+	local field attr_size attrs second
+
+	synth -o good.data --events 200
+	damage 0 X
+	expect_error 'bad.data is no perf recording' perf sched timehist -i bad.data
+	# Its own size, an attr's, and where the attrs and the events begin.
+	for field in 0x8 0x10 0x18 0x28; do
+		damage $((field)) '\0\0\0\0\0\0\0\0'
+		expect_error "corrupt at offset $field," perf sched timehist -i bad.data
+	done
+	# The sample_type of the second event, and its flags.
+	read -r attr_size attrs < <(od -A n -t u8 -j 16 -N 16 good.data)
+	second=$(printf %#x $((attrs + attr_size)))
+	for field in 24 40; do
+		damage $((second + field)) '\0\0\0\0\0\0\0\0'
+		expect_error "corrupt at offset $second," perf sched timehist -i bad.data
+	done
 }
 
 test_out_of_order_events_are_counted() {
@@ -288,6 +327,26 @@ test_raw_dump() {
 	expect_equal "the samples dumped" "$(grep -c PERF_RECORD_SAMPLE out)" \
 		"$(perf script -i perf.data -F event | wc -l)"
 	awk '/PERF_RECORD_SAMPLE/ { print $2 }' out | sort -c -n
+}
+
+test_raw_dump_names_threads_as_stock_does() {
+	local lines='^ \.+ (thread: napper|dso)|FINISHED_ROUND'
+
+	need_tracepoints
+	need_stock
+	cp "$(command -v sleep)" napper
+	perf record -q -o perf.data -e sched:sched_switch -- ./napper 0.01
+	# Stock names the file in which it found symbols.
+	stock sched timehist -D --kallsyms /proc/kallsyms 2>/dev/null | grep -aE "$lines" >want
+	expect_match 'thread: napper:[0-9]+$' want
+	perf sched timehist -D | grep -aE "$lines" | diff - want
+}
+
+test_raw_dump_escapes_names() {
+	perf test -w sched_story perf.data $'task 10 10 a\e[2Jb; 1 0 switch R 10; 2 0 switch S 0'
+	perf sched timehist -D >out
+	expect_match 'thread: a.x1b.2Jb:10$' out
+	expect_no_match $'\e' out
 }
 
 test_progress_needs_a_terminal() {

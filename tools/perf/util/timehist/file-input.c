@@ -3,6 +3,7 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/header.h"
+#include "util/path.h"
 #include "util/session.h"
 #include "file-input.h"
 
@@ -49,23 +51,62 @@ static int perf_data__route(struct perf_data *data)
 	return 0;
 }
 
-struct perf_session *file_input__open(struct perf_data *data, struct perf_tool *tool)
+static bool dir_has(const char *dir, const char *name)
 {
-	struct perf_session *session;
-	int err = data->path ? perf_data__route(data) : 0;
+	char path[PATH_MAX];
 
-	if (err)
-		return ERR_PTR(err);
-	session = perf_session__new(data, tool);
+	path__join(path, sizeof(path), dir, name);
+	return !access(path, F_OK) || errno != ENOENT;
+}
+
+/* An incident is a directory with a perf.data in it, whose path goes to @inside. */
+static int perf_data__enter_dir(struct perf_data *data, char inside[PATH_MAX])
+{
+	if (dir_has(data->path, "perf.data")) {
+		path__join(inside, PATH_MAX, data->path, "perf.data");
+		data->path = inside;
+	} else if (!dir_has(data->path, "data")) {
+		pr_err("%s is a directory with no recording in it: an incident has a 'perf.data', and\n"
+		       "the output of 'perf record --threads' a 'data'.\n", data->path);
+		return -ENOENT;
+	}
+	return 0;
+}
+
+static struct perf_session *perf_data__new_session(struct perf_data *data, struct perf_tool *tool)
+{
+	struct perf_session *session = perf_session__new(data, tool);
+
 	if (IS_ERR(session)) {
 		if (perf_data__is_pipe(data))
 			pr_err("A pipe must carry the output of 'perf record -o -'. Name a file with -i.\n");
-	} else if (perf_header__has_feat(&session->header, HEADER_DIR_FORMAT) &&
-		   !perf_data__is_dir(data)) {
-		pr_err("%s is only a part of a recording. Name its directory with -i.\n",
-		       data->path);
-		perf_session__delete(session);
-		return ERR_PTR(-EINVAL);
+		else if (perf_data__is_dir(data) && data->dir.version &&
+			 !dir_has(data->path, "data.0"))
+			pr_err("%s lacks its events, which are in 'data.0' and on.\n", data->path);
+		return session;
 	}
+	if (!perf_header__has_feat(&session->header, HEADER_DIR_FORMAT) || perf_data__is_dir(data))
+		return session;
+	pr_err("%s is only a part of a recording. Name its directory with -i.\n", data->path);
+	perf_session__delete(session);
+	return ERR_PTR(-EINVAL);
+}
+
+struct perf_session *file_input__open(struct perf_data *data, struct perf_tool *tool)
+{
+	struct perf_session *session;
+	char inside[PATH_MAX];
+	struct stat st;
+	int err = 0;
+
+	if (data->path && strcmp(data->path, "-") && !stat(data->path, &st) && S_ISDIR(st.st_mode))
+		err = perf_data__enter_dir(data, inside);
+	else if (data->path)
+		err = perf_data__route(data);
+	if (err)
+		return ERR_PTR(err);
+	session = perf_data__new_session(data, tool);
+	if (data->path == inside)
+		data->path = data->file.path;
 	return session;
 }
