@@ -329,19 +329,6 @@ test_raw_dump() {
 	awk '/PERF_RECORD_SAMPLE/ { print $2 }' out | sort -c -n
 }
 
-test_raw_dump_names_threads_as_stock_does() {
-	local lines='^ \.+ (thread: napper|dso)|FINISHED_ROUND'
-
-	need_tracepoints
-	need_stock
-	cp "$(command -v sleep)" napper
-	perf record -q -o perf.data -e sched:sched_switch -- ./napper 0.01
-	# Stock names the file in which it found symbols.
-	stock sched timehist -D --kallsyms /proc/kallsyms 2>/dev/null | grep -aE "$lines" >want
-	expect_match 'thread: napper:[0-9]+$' want
-	perf sched timehist -D | grep -aE "$lines" | diff - want
-}
-
 test_raw_dump_escapes_names() {
 	perf test -w sched_story perf.data $'task 10 10 a\e[2Jb; 1 0 switch R 10; 2 0 switch S 0'
 	perf sched timehist -D >out

@@ -93,16 +93,23 @@ runs() {
 test_raw_dump() {
 	need_stock
 	need_tracepoints
-	perf record -q -o perf.data -e sched:sched_switch -- sh -c '/bin/true; sleep 0.01; :'
+	perf record -q -o perf.data -e sched:sched_switch -- \
+		sh -c '/bin/true; sleep 0.01; sleep 0.01'
 	both records -D
 	expect_match 'PERF_RECORD_COMM exec: true' ours
 	expect_match PERF_RECORD_THREAD_MAP ours
+	# Stock names the file in which it found symbols.
+	both origins -D --kallsyms /proc/kallsyms
+}
+
+origins() {
+	grep -aE '^ \.+ (thread: sleep|dso)'
 }
 
 # Of perf's own records, only the names.
 records() {
 	grep -a PERF_RECORD_ |
-		sed -E 's/(_MAP|TIME_CONV|EVENT_UPDATE|ID_INDEX|FINISHED_ROUND).*/\1/' | sort
+		sed -E 's/(_MAP|TIME_CONV|EVENT_UPDATE|ID_INDEX).*/\1/' | sort
 }
 
 test_summaries() {

@@ -17,23 +17,37 @@
 #include "escape.h"
 #include "file-dump.h"
 
+static void escape_in_place(char *text, size_t size)
+{
+	char *escaped = escape__strdup(ESCAPE__TERMINAL, text);
+
+	strlcpy(text, escaped ?: "", size);
+	free(escaped);
+}
+
 static int print_fields(const struct perf_tool *tool __maybe_unused, union perf_event *record,
 			struct perf_sample *sample __maybe_unused,
 			struct machine *machine __maybe_unused)
 {
-	char *name;
-
-	if (record->header.type == PERF_RECORD_COMM) {
+	switch (record->header.type) {
+	case PERF_RECORD_COMM:
 		printf("%s: %s:%d/%d\n",
 		       record->header.misc & PERF_RECORD_MISC_COMM_EXEC ? " exec" : "",
 		       escape__comm(ESCAPE__TERMINAL, record->comm.comm).text, record->comm.pid,
 		       record->comm.tid);
-	} else if (record->header.type == PERF_RECORD_MMAP) {
-		name = escape__strdup(ESCAPE__TERMINAL, record->mmap.filename);
-		strlcpy(record->mmap.filename, name ?: "", sizeof(record->mmap.filename));
-		free(name);
+		break;
+	case PERF_RECORD_MMAP:
+		escape_in_place(record->mmap.filename, sizeof(record->mmap.filename));
 		perf_event__fprintf_mmap(record, stdout);
-	} else {
+		break;
+	case PERF_RECORD_KSYMBOL:
+		escape_in_place(record->ksymbol.name, sizeof(record->ksymbol.name));
+		perf_event__fprintf_ksymbol(record, stdout);
+		break;
+	case PERF_RECORD_BPF_EVENT:
+		perf_event__fprintf_bpf(record, stdout);
+		break;
+	default:
 		perf_event__fprintf_task(record, stdout);
 	}
 	return 0;
@@ -66,8 +80,9 @@ static int print_round(const struct perf_tool *tool __maybe_unused,
 void file_dump__init_tool(struct perf_tool *tool)
 {
 	/* The default for mmap2 only ends the line. */
-	tool->ksymbol = tool->bpf = tool->text_poke = tool->mmap2;
+	tool->text_poke = tool->mmap2;
 	tool->comm = tool->mmap = tool->fork = tool->exit = print_fields;
+	tool->ksymbol = tool->bpf = print_fields;
 	tool->sample = print_origin;
 	tool->finished_round = print_round;
 }
