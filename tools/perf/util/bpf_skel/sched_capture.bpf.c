@@ -14,75 +14,24 @@
  * Records name tasks by tid alone. The first time a CPU switches to or from a task
  * it adds the task's name, process and cgroup. It does so again in each new epoch,
  * which begins when a task changes cgroup or the reader learns of a loss.
+ *
+ * Each return costs a mispredicted branch where the kernel guards against
+ * speculation, so the usual switch or wakeup makes one call: for the time. That
+ * comes first, because reading the clock waits for all that is before it.
  */
 #include "vmlinux.h"
-#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 #include "sched_capture.h"
+#include "sched_capture_task.h"
 
-#define __kernel_type		__attribute__((preserve_access_index))
 #define ONCE(x)			(*(volatile typeof(x) *)&(x))
 #define rarely(condition)	__builtin_expect(!!(condition), 0)
 
-#define SOFTIRQ_OFFSET		0x100
 /* The most that one event takes: a LOST, facts about two tasks, and itself. */
 #define MAX_SLOTS		6
-
-struct pid_namespace___sched {
-	struct {
-		unsigned int inum;
-	} __kernel_type ns;
-} __kernel_type;
-
-struct upid___sched {
-	int nr;
-	struct pid_namespace___sched *ns;
-} __kernel_type;
-
-struct pid___sched {
-	unsigned int level;
-	struct upid___sched numbers[1];
-} __kernel_type;
-
-struct cfs_rq___sched {
-	struct rq *rq;
-} __kernel_type;
-
-struct task_struct___sched {
-	struct {
-		u32 cpu;
-		int preempt_count;
-	} __kernel_type thread_info;
-	struct {
-		struct cfs_rq___sched *cfs_rq;
-	} __kernel_type se;
-	int prio;
-	int exit_state;
-	int softirq_disable_cnt;
-	unsigned int in_execve:1;
-	pid_t pid;
-	pid_t tgid;
-	char comm[16];
-	struct task_struct___sched *real_parent;
-	struct pid___sched *thread_pid;
-	struct css_set *cgroups;
-} __kernel_type;
-
-#define task_t struct task_struct___sched
-
-struct cgroup_root {};
-
-struct cgroup___sched {
-	struct kernfs_node *kn;
-	struct cgroup_root *root;
-} __kernel_type;
-
-/* Any structure that is one int will do. */
-struct refcount_struct___sched {
-	struct {
-		int counter;
-	} __kernel_type refs;
-} __kernel_type;
+/* A ring is prepared so many slots at a time. They make a page, and no ring is smaller. */
+#define STRETCH_SLOTS		128
+#define SLOTS_PER_CACHE_LINE	2
 
 enum cpuhp_state___sched {
 	CPUHP_TEARDOWN_CPU___sched,
@@ -94,16 +43,9 @@ struct k_sigaction___sched {
 	} __kernel_type sa;
 } __kernel_type;
 
-/* Set before loading, so the verifier drops the branches that they rule out. */
+/* Set before loading. */
 const volatile u32 ring_slots = 1;
 const volatile u64 shared_ring_bytes;
-const volatile bool stores_in_order;
-const volatile bool has_cgroups;
-const volatile bool has_rdonly_cast;
-const volatile u32 hardirq_mask;
-const volatile s64 rq_to_preempt_count;
-/* The inode of the reader's PID namespace, or 0 for the initial one. */
-const volatile u32 pid_namespace;
 
 /* Never 0, so that no task is stated to begin with. */
 __u64 epoch = 1;
@@ -148,82 +90,6 @@ struct writer {
 	u32			cpu;
 };
 
-static __always_inline task_t *current_task(void)
-{
-	return (void *)bpf_get_current_task_btf();
-}
-
-/*
- * x86 keeps the count in a per-CPU variable, which BPF can name only on kernels
- * built with KALLSYMS_ALL. It lies at a fixed distance from the CPU's run queue.
- */
-static __always_inline u32 preempt_count(task_t *curr)
-{
-	void *address;
-	u32 count;
-
-	if (bpf_core_field_exists(curr->thread_info.preempt_count))
-		return BPF_CORE_READ(curr, thread_info.preempt_count);
-	address = (void *)curr->se.cfs_rq->rq + rq_to_preempt_count;
-	/* Since Linux 6.2 it takes a load, and not a call. */
-	if (has_rdonly_cast)
-		return bpf_core_cast(address, struct refcount_struct___sched)->refs.counter;
-	bpf_probe_read_kernel(&count, sizeof(count), address);
-	return count;
-}
-
-static __always_inline u8 interrupt_context(task_t *curr)
-{
-	u32 count = preempt_count(curr);
-
-	if (count & hardirq_mask)
-		return CAPTURE_IN_HARDIRQ;
-	/* PREEMPT_RT */
-	if (bpf_core_field_exists(curr->softirq_disable_cnt))
-		count = curr->softirq_disable_cnt;
-	return count & SOFTIRQ_OFFSET ? CAPTURE_IN_SOFTIRQ : CAPTURE_IN_TASK;
-}
-
-/* In the hierarchy of the perf_event controller, as in perf's own samples. */
-static __always_inline struct cgroup___sched *cgroup_of(task_t *task)
-{
-	u32 index = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup___sched *cgroup, *unified = (void *)BPF_CORE_READ(set, dfl_cgrp);
-	struct cgroup_subsys_state *state;
-
-	bpf_probe_read_kernel(&state, sizeof(state), (void *)&set->subsys + index * sizeof(state));
-	cgroup = (void *)BPF_CORE_READ(state, cgroup);
-	/* There, the controller stays at the root until some other has been enabled. */
-	return BPF_CORE_READ(cgroup, root) == BPF_CORE_READ(unified, root) ? unified : cgroup;
-}
-
-static __always_inline u64 cgroup_id(task_t *task)
-{
-	struct cgroup___sched *cgroup;
-
-	if (!has_cgroups)
-		return 0;
-	cgroup = cgroup_of(task);
-	return BPF_CORE_READ(cgroup, kn, id);
-}
-
-static __noinline s32 local_tid(task_t *task)
-{
-	struct pid___sched *pid = BPF_CORE_READ(task, thread_pid);
-	void *first = __builtin_preserve_access_index(&pid->numbers[0]);
-	u32 depth = BPF_CORE_READ(pid, level);
-
-	/* MAX_PID_NS_LEVEL */
-	for (u32 level = 1; level <= 32 && level <= depth; level++) {
-		struct upid___sched *upid = first + level * bpf_core_type_size(struct upid___sched);
-
-		if (BPF_CORE_READ(upid, ns, ns.inum) == pid_namespace)
-			return BPF_CORE_READ(upid, nr);
-	}
-	return 0;
-}
-
 static __always_inline void describe(struct capture_body *body, u8 type, task_t *curr, task_t *task)
 {
 	body->type = type;
@@ -261,24 +127,28 @@ static __always_inline void share(struct capture_record *record, u32 size)
 /* Pairs with the reader's smp_load_acquire(). Older kernels give BPF no plain store-release. */
 static __always_inline void store_release(u64 *word, u64 value)
 {
-	asm volatile("" ::: "memory");
-	if (stores_in_order)
-		ONCE(*word) = value;
-	else
-		__sync_lock_test_and_set(word, value);
+	barrier();
+#ifdef __TARGET_ARCH_x86
+	ONCE(*word) = value;
+#else
+	/* An exchange, which BPF orders against all loads and stores on both sides. */
+	__sync_lock_test_and_set(word, value);
+#endif
+	barrier();
 }
 
 /* The lookups cannot fail, but the verifier does not know it. */
 static __always_inline union capture_slot *writer__slot(struct writer *writer)
 {
-	u32 index = writer->ring->first_slot + (writer->head++ & (ring_slots - 1));
-	u32 cpu = writer->cpu;
+	u32 index = writer->head++ & (ring_slots - 1), cpu = writer->cpu;
 	void *late;
 
-	if (!rarely(writer->ring->home == CAPTURE_LATE_RING))
-		return bpf_map_lookup_elem(&sched_rings, &index);
-	late = bpf_map_lookup_elem(&sched_late, &cpu);
-	return late ? bpf_map_lookup_elem(late, &index) : NULL;
+	if (rarely(writer->ring->home == CAPTURE_LATE_RING)) {
+		late = bpf_map_lookup_elem(&sched_late, &cpu);
+		return late ? bpf_map_lookup_elem(late, &index) : NULL;
+	}
+	index += writer->ring->home - CAPTURE_MAIN_RING;
+	return bpf_map_lookup_elem(&sched_rings, &index);
 }
 
 static __always_inline struct capture_record *writer__record(struct writer *writer)
@@ -300,32 +170,63 @@ static __always_inline void ring_doorbell(struct capture_cpu *ring, u64 tail)
 		ring->rung = tail + 1;
 }
 
-static __always_inline bool writer__begin(struct writer *writer, u32 nr_events)
+/*
+ * The reader's CPU has had these slots last. Stores in a row get their cache lines
+ * back together, where an event would wait for each alone. Not static, so that it
+ * is verified only once.
+ */
+__noinline int claim_slots(u32 first, u32 count)
+{
+	for (u32 i = 0; i < STRETCH_SLOTS && i < count; i += SLOTS_PER_CACHE_LINE) {
+		u32 index = first + i;
+		union capture_slot *slot = bpf_map_lookup_elem(&sched_rings, &index);
+
+		if (!slot)
+			break;
+		slot->record.time_ns = 0;
+	}
+	return 0;
+}
+
+/* Lets events take free slots unchecked, to the end of this stretch and no further than @limit. */
+static __always_inline void prepare_stretch(struct capture_cpu *ring, u64 limit)
+{
+	u64 head = ring->head, end = (head | (STRETCH_SLOTS - 1)) + 1;
+	u32 index = ring->home - CAPTURE_MAIN_RING + (head & (ring_slots - 1));
+
+	ring->head_to_index = index - head;
+	ring->plain_until = end < limit ? end : limit;
+	claim_slots(index, ring->plain_until - head);
+}
+
+static __always_inline bool writer__begin(struct writer *writer, u32 nr_events, u64 time_ns)
 {
 	u32 cpu = bpf_get_smp_processor_id();
 	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &cpu);
 	struct capture_record *record;
-	u64 tail;
+	u64 tail, limit;
 
 	if (rarely(!ring || ring->home == CAPTURE_NO_RING))
 		return false;
 	writer->ring = ring;
 	writer->cpu = cpu;
-	writer->time_ns = bpf_ktime_get_ns();
+	writer->time_ns = time_ns;
 	writer->head = ring->head;
 
 	/* Our stores depend on this load, which pairs with the reader's smp_store_release(). */
 	tail = ONCE(ring->tail);
-	if (rarely(writer->head - tail >= ring_slots / CAPTURE_DOORBELL_SHARE)) {
+	limit = tail + ring_slots / CAPTURE_DOORBELL_SHARE;
+	if (writer->head >= limit) {
 		ring_doorbell(ring, tail);
-		if (writer->head - tail > ring_slots - MAX_SLOTS) {
-			ring->lost_ns = writer->time_ns;
-			store_release(&ring->lost, ring->lost + nr_events);
-			return false;
-		}
-	} else if (ring->home == CAPTURE_MAIN_RING) {
-		ring->plain_until = tail + ring_slots / CAPTURE_DOORBELL_SHARE;
+		limit = tail + ring_slots - MAX_SLOTS;
 	}
+	if (writer->head > limit) {
+		ring->lost_ns = time_ns;
+		store_release(&ring->lost, ring->lost + nr_events);
+		return false;
+	}
+	if (writer->head >= ring->plain_until && ring->home != CAPTURE_LATE_RING)
+		prepare_stretch(ring, limit);
 	record = ring->lost != ring->lost_told ? writer__record(writer) : NULL;
 	if (record) {
 		record->body.type = CAPTURE_LOST;
@@ -342,12 +243,12 @@ static __always_inline void writer__end(struct writer *writer)
 
 static __always_inline u64 mark_of(u32 tid)
 {
-	return ONCE(epoch) << 32 | tid;
+	return epoch << 32 | tid;
 }
 
 static __always_inline bool is_stated(struct capture_cpu *ring, u32 tid)
 {
-	return ring->stated[tid % CAPTURE_NR_STATED] == mark_of(tid) || !tid;
+	return !tid || ring->stated[tid % CAPTURE_NR_STATED] == mark_of(tid);
 }
 
 static __always_inline void writer__facts(struct writer *writer, u8 type, task_t *task)
@@ -358,6 +259,8 @@ static __always_inline void writer__facts(struct writer *writer, u8 type, task_t
 
 	if (!record || !slot)
 		return;
+	/* Its barrier keeps the facts from being older than the epoch. */
+	store_release(&writer->ring->stated[mark % CAPTURE_NR_STATED], mark);
 	describe(&record->body, type, current_task(), task);
 	record->body.cpus.orig = task->thread_info.cpu;
 	record->local_tid = pid_namespace ? local_tid(task) : 0;
@@ -365,7 +268,6 @@ static __always_inline void writer__facts(struct writer *writer, u8 type, task_t
 	slot->facts.cgroup = cgroup_id(task);
 	slot->facts.tgid = task->tgid;
 	slot->facts.ppid = task->pid == task->tgid ? task->real_parent->tgid : task->tgid;
-	writer->ring->stated[mark % CAPTURE_NR_STATED] = mark;
 }
 
 static __always_inline void writer__introduce(struct writer *writer, task_t *task)
@@ -375,12 +277,12 @@ static __always_inline void writer__introduce(struct writer *writer, task_t *tas
 }
 
 /* Out of line, which keeps the usual case to a few cache lines of straight code. */
-static __noinline int write_slowly(struct capture_body *body, task_t *task)
+static __noinline int write_slowly(struct capture_body *body, task_t *task, u64 time_ns)
 {
 	struct capture_record *record;
 	struct writer writer;
 
-	if (!writer__begin(&writer, 1))
+	if (!writer__begin(&writer, 1, time_ns))
 		return 0;
 	if (task) {
 		writer__introduce(&writer, current_task());
@@ -395,8 +297,7 @@ static __noinline int write_slowly(struct capture_body *body, task_t *task)
 }
 
 /* The next slot, with the time in it, or NULL if there is more to do than to fill it. */
-static __always_inline struct capture_record *plain_record(struct capture_cpu **ringp, task_t *curr,
-							   task_t *task, bool introduce)
+static __always_inline struct capture_record *plain_record(struct capture_cpu **ringp, u64 time_ns)
 {
 	u32 key = bpf_get_smp_processor_id();
 	struct capture_cpu *ring = bpf_map_lookup_elem(&sched_cpus, &key);
@@ -404,13 +305,11 @@ static __always_inline struct capture_record *plain_record(struct capture_cpu **
 
 	if (rarely(!ring || ring->head >= ring->plain_until))
 		return NULL;
-	if (introduce && rarely(!is_stated(ring, curr->pid) || !is_stated(ring, task->pid)))
-		return NULL;
-	key = ring->first_slot + (ring->head & (ring_slots - 1));
+	key = ring->head + ring->head_to_index;
 	record = bpf_map_lookup_elem(&sched_rings, &key);
 	if (rarely(!record))
 		return NULL;
-	record->time_ns = bpf_ktime_get_ns();
+	record->time_ns = time_ns;
 	*ringp = ring;
 	return record;
 }
@@ -425,19 +324,26 @@ static __always_inline void describe_switch(struct capture_body *body, u64 *ctx)
 	body->sw.preempted = (u8)ctx[0];
 }
 
+static __noinline int switch_slowly(u64 *ctx, u64 time_ns)
+{
+	struct capture_body body;
+
+	describe_switch(&body, ctx);
+	return write_slowly(&body, (void *)ctx[2], time_ns);
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(u64 *ctx)
 {
+	u64 time_ns = bpf_ktime_get_ns();
 	struct capture_cpu *ring;
-	struct capture_record *record = plain_record(&ring, (void *)ctx[1], (void *)ctx[2], true);
+	struct capture_record *record = plain_record(&ring, time_ns);
 
-	if (rarely(!record)) {
-		struct capture_body body;
-
-		describe_switch(&body, ctx);
-		return write_slowly(&body, (void *)ctx[2]);
-	}
+	if (rarely(!record))
+		return switch_slowly(ctx, time_ns);
 	describe_switch(&record->body, ctx);
+	if (rarely(!is_stated(ring, record->body.curr_tid) || !is_stated(ring, record->body.tid)))
+		return switch_slowly(ctx, time_ns);
 	store_release(&ring->head, ring->head + 1);
 	return 0;
 }
@@ -451,18 +357,31 @@ static __always_inline void describe_move(struct capture_body *body, u8 type, ta
 	body->cpus.dest = dest_cpu;
 }
 
-/* In the initial PID namespace, the reader has the names of these two from /proc. */
-static __always_inline int write_move(u8 type, task_t *curr, task_t *task, u32 dest_cpu)
+static __noinline int move_slowly(u8 type, task_t *task, u32 dest_cpu, u64 time_ns)
 {
-	struct capture_cpu *ring;
-	struct capture_record *record = plain_record(&ring, curr, task, pid_namespace);
+	struct capture_record record = {};
 
-	if (rarely(!record)) {
-		struct capture_body body = {};
-
-		describe_move(&body, type, curr, task, dest_cpu);
-		return write_slowly(&body, pid_namespace ? task : NULL);
+	describe_move(&record.body, type, current_task(), task, dest_cpu);
+	if (type == CAPTURE_WAKEUP && record.body.tid == record.body.curr_tid) {
+		share(&record, sizeof(record));
+		return 0;
 	}
+	return write_slowly(&record.body, pid_namespace ? task : NULL, time_ns);
+}
+
+/* In the initial PID namespace, the reader has the names of these two from /proc. */
+static __always_inline int write_move(u8 type, u64 *ctx, u32 dest_cpu)
+{
+	u64 time_ns = bpf_ktime_get_ns();
+	task_t *curr = current_task(), *task = (void *)ctx[0];
+	struct capture_record *record = NULL;
+	struct capture_cpu *ring;
+
+	if (!rarely(task->pid == curr->pid))
+		record = plain_record(&ring, time_ns);
+	if (rarely(!record || (pid_namespace &&
+			       !(is_stated(ring, curr->pid) && is_stated(ring, task->pid)))))
+		return move_slowly(type, task, dest_cpu, time_ns);
 	describe_move(&record->body, type, curr, task, dest_cpu);
 	store_release(&ring->head, ring->head + 1);
 	return 0;
@@ -471,22 +390,13 @@ static __always_inline int write_move(u8 type, task_t *curr, task_t *task, u32 d
 SEC("tp_btf/sched_waking")
 int on_waking(u64 *ctx)
 {
-	task_t *curr = current_task(), *task = (void *)ctx[0];
-
-	if (rarely(task->pid == curr->pid)) {
-		struct capture_record record = {};
-
-		describe_move(&record.body, CAPTURE_WAKEUP, curr, task, 0);
-		share(&record, sizeof(record));
-		return 0;
-	}
-	return write_move(CAPTURE_WAKEUP, curr, task, 0);
+	return write_move(CAPTURE_WAKEUP, ctx, 0);
 }
 
 SEC("tp_btf/sched_migrate_task")
 int on_migrate(u64 *ctx)
 {
-	return write_move(CAPTURE_MIGRATE, current_task(), (void *)ctx[0], ctx[1]);
+	return write_move(CAPTURE_MIGRATE, ctx, ctx[1]);
 }
 
 /* The task that creates another also gives it its first wakeup, and under a lock. */
@@ -495,7 +405,7 @@ int on_birth(u64 *ctx)
 {
 	struct writer writer;
 
-	if (!writer__begin(&writer, 2))
+	if (!writer__begin(&writer, 2, bpf_ktime_get_ns()))
 		return 0;
 	writer__introduce(&writer, current_task());
 	writer__facts(&writer, CAPTURE_BIRTH, (void *)ctx[0]);

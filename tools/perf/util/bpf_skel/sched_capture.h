@@ -95,8 +95,9 @@ struct capture_cgroup {
 enum capture_home {
 	/* The CPU has not been online yet, and records nothing. */
 	CAPTURE_NO_RING,
-	CAPTURE_MAIN_RING,
 	CAPTURE_LATE_RING,
+	/* Plus the index of the ring's first slot. In one word, the two need no ordering. */
+	CAPTURE_MAIN_RING,
 };
 
 /* A ring wakes the reader when one part in so many is in use. */
@@ -108,7 +109,10 @@ struct capture_cpu {
 	__u64	head;
 	/* Up to here an event needs no more than its slot in the main array. */
 	__u64	plain_until;
-	/* The reader writes this, @first_slot and @home. */
+	/* Added to @head, it gives that slot's index. */
+	__u32	head_to_index;
+	/* The reader writes these two. */
+	__u32	home;
 	__u64	tail;
 	/* 1 more than @tail when the doorbell was last rung. */
 	__u64	rung;
@@ -118,8 +122,6 @@ struct capture_cpu {
 	__u64	lost_told;
 	/* This CPU's events that the shared ring dropped. */
 	__u64	lost_shared;
-	__u32	first_slot;
-	__u32	home;
 	/* The tasks whose facts this ring has carried, each with the epoch it did so in. */
 	__u64	stated[CAPTURE_NR_STATED];
 };

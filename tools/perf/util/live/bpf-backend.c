@@ -11,7 +11,6 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <asm/barrier.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <internal/lib.h>
@@ -99,13 +98,15 @@ static int bpf_backend__add_cpu(struct live_backend *backend, u32 cpu)
 	struct bpf_backend *bpf = bpf_backend__of(backend);
 	struct capture_cpu *ring = &bpf->cpus[cpu];
 	union capture_slot *slots = NULL;
-	u32 home = CAPTURE_MAIN_RING;
+	u32 home = CAPTURE_LATE_RING;
 
 	if (bpf->streams[cpu].slots)
 		return 0;
 	if (bpf->nr_rings_used < bpf->sizes.nr_rings) {
-		ring->first_slot = bpf->nr_rings_used++ * bpf->sizes.ring_slots;
-		slots = bpf->rings + ring->first_slot;
+		u32 first_slot = bpf->nr_rings_used++ * bpf->sizes.ring_slots;
+
+		slots = bpf->rings + first_slot;
+		home = CAPTURE_MAIN_RING + first_slot;
 	} else {
 		int err = bpf_backend__late_ring(bpf, cpu, &slots);
 
@@ -113,11 +114,10 @@ static int bpf_backend__add_cpu(struct live_backend *backend, u32 cpu)
 			return live_host__fail(bpf->all.host, err, "no ring of %s for it: %s",
 					       units__size(backend->ring_bytes).text,
 					       strerror(-err));
-		home = CAPTURE_LATE_RING;
 	}
 	bpf_stream__init(&bpf->streams[cpu], &bpf->all, cpu, ring, slots);
-	/* The programs use first_slot only after they have seen this. */
-	smp_store_release(&ring->home, home);
+	/* A late ring is in its map by now: the update waited for all running programs. */
+	WRITE_ONCE(ring->home, home);
 	return 0;
 }
 

@@ -22,12 +22,6 @@
 #define HARDIRQ_MASK		0x00ff0000
 #define HARDIRQ_MASK_MOVED	0x7f000000
 
-#if defined(__x86_64__) || defined(__i386__)
-#define STORES_IN_ORDER	true
-#else
-#define STORES_IN_ORDER	false
-#endif
-
 static int __printf(2, 0) log_if_verbose(enum libbpf_print_level level, const char *fmt,
 					 va_list args)
 {
@@ -142,7 +136,6 @@ static void configure(const struct live_host *host, const struct bpf_sizes *size
 
 	skel->rodata->ring_slots = sizes->ring_slots;
 	skel->rodata->shared_ring_bytes = sizes->shared_bytes;
-	skel->rodata->stores_in_order = STORES_IN_ORDER;
 	if (proc__in_pid_namespace() && !stat("/proc/self/ns/pid", &ns))
 		skel->rodata->pid_namespace = ns.st_ino;
 

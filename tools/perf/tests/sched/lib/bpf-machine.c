@@ -20,11 +20,9 @@ int bpf_machine__init(struct bpf_machine *machine, u32 nr_cpus, u32 ring_slots,
 	live_queue__init(&machine->queue, &machine->inlet.sink);
 	if (!machine->streams || !machine->rings || !machine->slots)
 		return -ENOMEM;
-	for (u32 cpu = 0; cpu < nr_cpus; cpu++) {
-		machine->rings[cpu].first_slot = cpu * ring_slots;
+	for (u32 cpu = 0; cpu < nr_cpus; cpu++)
 		bpf_stream__init(&machine->streams[cpu], &machine->all, cpu, &machine->rings[cpu],
-				 machine->slots + machine->rings[cpu].first_slot);
-	}
+				 machine->slots + cpu * ring_slots);
 	return live_inlet__init(&machine->inlet, NULL);
 }
 
@@ -39,8 +37,8 @@ void bpf_machine__exit(struct bpf_machine *machine)
 
 union capture_slot *bpf_machine__slot(struct bpf_machine *machine, u32 cpu)
 {
-	struct capture_cpu *ring = &machine->rings[cpu];
-	u32 index = ring->first_slot + ring->head++ % machine->all.ring_slots;
+	u32 ring_slots = machine->all.ring_slots;
+	u32 index = cpu * ring_slots + machine->rings[cpu].head++ % ring_slots;
 
 	return memset(&machine->slots[index], 0, sizeof(*machine->slots));
 }
