@@ -168,14 +168,7 @@ void bpf_stream__init(struct bpf_stream *stream, struct bpf_streams *all, u32 cp
 
 int bpf_stream__add_loss(struct bpf_stream *stream, u64 count, u64 time_ns)
 {
-	struct sched_event event = {
-		.type = SCHED_EVENT__LOST,
-		.time_ns = time_ns,
-		.cpu = stream->cpu,
-		.curr = SCHED_ACTOR_UNKNOWN,
-		.task = SCHED_ACTOR_UNKNOWN,
-		.lost.count = count,
-	};
+	struct sched_event event = live__loss(stream->cpu, count, time_ns);
 
 	/* Births and renames may be among them. */
 	stream->all->parents_unknown = true;

@@ -77,7 +77,7 @@ static int deliver(struct live_stream *stream, const void *record, u64 time_ns)
 
 	/* One record that makes no sense is a loss, and no reason to stop. */
 	if (unlikely(err == -EBADMSG)) {
-		struct sched_event loss = perf_stream__loss(&capture->stream, 1, time_ns);
+		struct sched_event loss = live__loss(capture->stream.cpu, 1, time_ns);
 
 		return sink->event(sink, &loss);
 	}

@@ -6,8 +6,7 @@
 #include <linux/zalloc.h>
 #include <perf/event.h>
 #include "util/debug.h"
-#include "util/timehist/event.h"
-#include "util/util.h"
+#include "util/timehist/array.h"
 #include "perf-stream.h"
 #include "session.h"
 
@@ -18,7 +17,7 @@
 
 int perf_stream__add_fd(struct perf_stream *stream, int fd, u32 pages, struct live_budget *budget)
 {
-	if (realloc_array_as_needed(stream->fds, stream->max_fds, stream->nr_fds, NULL)) {
+	if (array__reach(stream->fds, stream->max_fds, stream->nr_fds)) {
 		close(fd);
 		return -ENOMEM;
 	}
@@ -49,23 +48,11 @@ void perf_stream__close(struct perf_stream *stream)
 	stream->lost_queued = 0;
 }
 
-struct sched_event perf_stream__loss(const struct perf_stream *stream, u64 count, u64 time_ns)
-{
-	return (struct sched_event) {
-		.type = SCHED_EVENT__LOST,
-		.time_ns = time_ns,
-		.cpu = stream->cpu,
-		.curr = SCHED_ACTOR_UNKNOWN,
-		.task = SCHED_ACTOR_UNKNOWN,
-		.lost.count = count,
-	};
-}
-
 /* The ring has lost @total records in all by @time_ns. */
 static int perf_stream__lost(struct perf_stream *stream, struct live_queue *queue, u64 total,
 			     u64 time_ns)
 {
-	struct sched_event event = perf_stream__loss(stream, total - stream->lost_queued, time_ns);
+	struct sched_event event = live__loss(stream->cpu, total - stream->lost_queued, time_ns);
 
 	if (total <= stream->lost_queued)
 		return 0;

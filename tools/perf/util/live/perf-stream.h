@@ -12,7 +12,6 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "util/timehist/event.h"
 #include "queue.h"
 #include "ring.h"
 
@@ -41,8 +40,6 @@ int perf_stream__add_fd(struct perf_stream *stream, int fd, u32 pages, struct li
 int perf_stream__enable(struct perf_stream *stream);
 /* The stream can be used again, and what it has queued stays valid. */
 void perf_stream__close(struct perf_stream *stream);
-
-struct sched_event perf_stream__loss(const struct perf_stream *stream, u64 count, u64 time_ns);
 
 int perf_stream__drain(struct perf_stream *stream, struct live_queue *queue);
 

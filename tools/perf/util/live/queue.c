@@ -7,7 +7,7 @@
 static int deliver_to_stream(struct ordered_events *events __maybe_unused,
 			     struct ordered_event *entry)
 {
-	struct live_stream *stream = (void *)(uintptr_t)(entry->file_offset << LIVE_STREAM_SHIFT);
+	struct live_stream *stream = live_queue__stream_of(entry);
 
 	return stream->deliver(stream, entry->event, entry->timestamp);
 }

@@ -9,8 +9,8 @@
 #include <stdint.h>
 #include <linux/types.h>
 #include "util/ordered-events.h"
+#include "util/timehist/event.h"
 
-struct sched_event;
 struct sched_sink;
 
 /* Where records come from, usually one CPU's buffer. Embedded in its owner, and outlives them. */
@@ -38,6 +38,23 @@ static __always_inline int live_queue__reserve(struct live_queue *queue, struct 
 {
 	return ordered_events__reserve(&queue->events, time_ns, size,
 				       (uintptr_t)stream >> LIVE_STREAM_SHIFT, record);
+}
+
+static inline struct live_stream *live_queue__stream_of(const struct ordered_event *entry)
+{
+	return (void *)(uintptr_t)(entry->file_offset << LIVE_STREAM_SHIFT);
+}
+
+static inline struct sched_event live__loss(u32 cpu, u64 count, u64 time_ns)
+{
+	return (struct sched_event) {
+		.type = SCHED_EVENT__LOST,
+		.time_ns = time_ns,
+		.cpu = cpu,
+		.curr = SCHED_ACTOR_UNKNOWN,
+		.task = SCHED_ACTOR_UNKNOWN,
+		.lost.count = count,
+	};
 }
 
 /* Queues a copy of an event that points to nothing, such as LOST, for the sink. */
