@@ -86,11 +86,9 @@ static int count_holder(pid_t pid, void *arg)
 static bool may_lock_anything(void)
 {
 	bool used_root = false;
-	struct stat st;
 
-	if (!stat("/proc/self/ns/user", &st) && st.st_ino != INITIAL_USER_NAMESPACE)
-		return false;
-	return perf_cap__capable(CAP_IPC_LOCK, &used_root);
+	return !proc__in_namespace("user", INITIAL_USER_NAMESPACE) &&
+	       perf_cap__capable(CAP_IPC_LOCK, &used_root);
 }
 
 void live_budget__init(struct live_budget *budget)

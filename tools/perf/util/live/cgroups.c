@@ -15,6 +15,7 @@
 #include "util/hashmap.h"
 #include "util/timehist/source.h"
 #include "cgroups.h"
+#include "proc.h"
 #include "tid-set.h"
 
 /* The kernel's PROC_CGROUP_INIT_INO. */
@@ -243,9 +244,7 @@ static int live_cgroups__watch(struct live_cgroups *cgroups, const char *name)
 
 static bool in_namespace(void)
 {
-	struct stat ns;
-
-	return !stat("/proc/self/ns/cgroup", &ns) && ns.st_ino != INITIAL_NAMESPACE;
+	return proc__in_namespace("cgroup", INITIAL_NAMESPACE);
 }
 
 /* The first character of a file, or EOF if it cannot be read. */

@@ -10,8 +10,9 @@
 #include <linux/time64.h>
 #include "proc.h"
 
-/* PROC_PID_INIT_INO, which the kernel never changes. */
+/* PROC_PID_INIT_INO and PROC_TIME_INIT_INO, which the kernel never changes. */
 #define INITIAL_PID_NAMESPACE	0xEFFFFFFCU
+#define INITIAL_TIME_NAMESPACE	0xEFFFFFFAU
 /* /proc gives priorities less this, MAX_RT_PRIO. */
 #define PROC_PRIO_OFFSET	100
 
@@ -83,11 +84,18 @@ bool proc_stat__read(struct proc_stat *stat, pid_t pid, pid_t tid)
 	return proc_stat__parse(stat, line);
 }
 
-bool proc__in_pid_namespace(void)
+bool proc__in_namespace(const char *kind, u32 initial_inode)
 {
+	char path[32];
 	struct stat st;
 
-	return !stat("/proc/self/ns/pid", &st) && st.st_ino != INITIAL_PID_NAMESPACE;
+	snprintf(path, sizeof(path), "/proc/self/ns/%s", kind);
+	return !stat(path, &st) && st.st_ino != initial_inode;
+}
+
+bool proc__in_pid_namespace(void)
+{
+	return proc__in_namespace("pid", INITIAL_PID_NAMESPACE);
 }
 
 bool proc__is_ours(void)
@@ -99,9 +107,13 @@ bool proc__is_ours(void)
 
 s64 proc__monotonic_offset_ns(void)
 {
-	FILE *file = fopen("/proc/self/timens_offsets", "re");
 	long long seconds = 0, ns = 0;
+	FILE *file;
 
+	/* The offsets are our children's. Before Linux 6.2, an exec does not make them ours. */
+	if (!proc__in_namespace("time", INITIAL_TIME_NAMESPACE))
+		return 0;
+	file = fopen("/proc/self/timens_offsets", "re");
 	if (!file)
 		return 0;
 	if (fscanf(file, "monotonic %lld %lld", &seconds, &ns) != 2)

@@ -24,6 +24,8 @@ int proc__visit_threads(pid_t pid, proc_visit_t visit, void *arg);
 bool proc_stat__parse(struct proc_stat *stat, const char *line);
 bool proc_stat__read(struct proc_stat *stat, pid_t pid, pid_t tid);
 
+/* Whether our namespace of this @kind is not the first, whose inode the kernel fixes. */
+bool proc__in_namespace(const char *kind, u32 initial_inode);
 /* Whether our ids differ from those of the tracepoints. */
 bool proc__in_pid_namespace(void);
 /* False if /proc is missing, or was mounted for another PID namespace. */
