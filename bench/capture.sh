@@ -6,13 +6,15 @@
 #
 # Recorders run on CPU 1, so that the pinned load, on CPU 0, feels the tracing
 # alone; their own CPU time is a figure of its own. A machine's speed drifts by
-# more than BPF adds, so each recorded run is compared with those just around it.
+# more than BPF adds, so each recorded run is compared with those just around it,
+# and how much those before differ from those after gives the margin of error.
 
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-pinned_rounds=5 across_rounds=2 messaging_loops=200 replayed=30000000
-[ -z "$QUICK" ] || pinned_rounds=2 across_rounds=1 messaging_loops=10 replayed=10000000
+declare -A rounds=([pinned]=5 [across]=3 [messaging]=3)
+replayed=30000000
+[ -z "$QUICK" ] || rounds=([pinned]=1 [across]=1 [messaging]=1) replayed=10000000
 PATH=$PATH:/usr/sbin
 
 tracepoints=(sched:sched_{switch,waking,wakeup_new,migrate_task,process_fork,process_exit} task:task_rename)
@@ -21,6 +23,8 @@ peers=(ftrace runqslower overwrite compressed sched)
 declare -A titles=(
 	[rings]="our perf rings" [ftrace]="ftrace's ring" [runqslower]=runqslower
 	[overwrite]="perf record --overwrite" [compressed]="perf record -z" [sched]="perf sched record"
+	[empty]="BPF programs that do nothing" [clock]="BPF programs that only read the clock"
+	[bpf]="our BPF capture"
 )
 
 memory=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
@@ -50,6 +54,14 @@ attach_stock() {
 	read -r <ack
 }
 
+# attach_talker WORD COMMAND...: it prints WORD once it has started.
+attach_talker() {
+	: >said
+	taskset -c 1 "${@:2}" >said &
+	recorder=$!
+	until grep -q "$1" said; do kill -0 $recorder && sleep 0.02; done
+}
+
 attach() {
 	case $1 in
 	bpf) attach_ours bpf ;;
@@ -58,13 +70,9 @@ attach() {
 		mkdir "$instance"
 		printf '%s\n' "${tracepoints[@]}" >"$instance/set_event"
 		;;
-	runqslower)
-		# A threshold of 10 s, so that it prints nothing. Its heading follows its start.
-		: >said
-		taskset -c 1 stdbuf -oL runqslower 10000000 >said &
-		recorder=$!
-		until grep -q LAT said; do kill -0 $recorder && sleep 0.05; done
-		;;
+	# A threshold of 10 s, so that it prints nothing but its heading.
+	runqslower) attach_talker LAT stdbuf -oL runqslower 10000000 ;;
+	empty | clock) attach_talker attached perf test -w capture_floor "$1" ;;
 	overwrite) attach_stock record -a -e "$events" --overwrite ;;
 	compressed) attach_stock record -a -e "$events" -z ;;
 	sched) attach_stock sched record ;;
@@ -82,36 +90,16 @@ detach() {
 }
 
 # Each load prints microseconds for each unit of its work.
-trips=10000
-declare -A units=([pinned]=$trips [across]=$((trips / 4)) [messaging]=$messaging_loops)
-# How often a load runs under each recorder. It runs once less before, and after.
-declare -A repeats=([pinned]=3 [across]=3 [messaging]=2)
+declare -A units=([pinned]=5000 [across]=500 [messaging]=20)
+# How often a load is timed under each recorder. It runs half as often before, and after.
+declare -A repeats=([pinned]=6 [across]=6 [messaging]=4)
 
 pinned() {
-	load_pipe $trips
-}
-
-# Fails if the load was over before its second process could be moved.
-try_across() {
-	local parent child=
-
-	taskset -c 0 "$PERF_STOCK" bench sched pipe -l "${units[across]}" >across.out &
-	parent=$!
-	while [ -z "$child" ] && [ -e /proc/$parent ]; do
-		read -r child _ <"/proc/$parent/task/$parent/children" || true
-	done
-	taskset -pc 1 "$child" >/dev/null || child=
-	wait $parent && [ -n "$child" ]
+	load_pipe "${units[pinned]}"
 }
 
 across() {
-	for _ in $(seq 20); do
-		try_across 2>said || continue
-		awk '/usecs\/op/ { print $1 }' across.out
-		return
-	done
-	cat said >&2
-	return 1
+	perf test -w pipe_across "${units[across]}"
 }
 
 messaging() {
@@ -122,15 +110,22 @@ recorder_ns() {
 	if [ -n "$recorder" ]; then cpu_ns "$recorder"; else echo 0; fi
 }
 
+# repeat COUNT LOAD
+repeat() {
+	for _ in $(seq "$1"); do "$2"; done
+}
+
 # measure LOAD RECORDER: adds to LOAD.RECORDER.{added,cpu}; for ours, to LOAD.{events,lost} too.
 measure() {
 	local runs=${repeats[$1]} seen=0 cpu
 
-	for _ in $(seq 2 "$runs"); do "$1"; done >around
+	repeat $((runs / 2)) "$1" >before
 	attach "$2"
+	# Every recorder is slower while it first touches its memory.
+	"$1" >/dev/null
 	[ "$2" != bpf ] || seen=$(status events)
 	cpu=$(recorder_ns)
-	for _ in $(seq "$runs"); do "$1"; done >during
+	repeat "$runs" "$1" >during
 	# Asking makes it catch up, so that its time covers every event.
 	if [ "$2" = bpf ]; then
 		calc "($(status events) - $seen) / $runs / ${units[$1]}" >>"$1.events"
@@ -138,14 +133,47 @@ measure() {
 	fi
 	calc "($(recorder_ns) - $cpu) / $runs / ${units[$1]}" >>"$1.$2.cpu"
 	detach
-	for _ in $(seq 2 "$runs"); do "$1"; done >>around
-	cat around >>"$1.alone"
-	calc "$(median <during) - $(median <around)" >>"$1.$2.added"
+	repeat $((runs / 2)) "$1" >after
+	cat before after >>"$1.alone"
+	calc "$(median <during) - $(cat before after | median)" >>"$1.$2.added"
+	calc "$(median <before) - $(median <after)" | sed s,^-,, >>"$1.drift"
 }
 
 # added_us LOAD RECORDER: for each unit of work.
 added_us() {
 	median <"$1.$2.added"
+}
+
+# margin_us LOAD RECORDER: about two standard errors of added_us, if the noise is normal.
+margin_us() {
+	calc "2.6 * $(median <"$1.drift") / sqrt($(wc -l <"$1.$2.added"))"
+}
+
+# resolved LOAD RECORDER: whether the time that it adds stands out from the noise.
+resolved() {
+	[ "$(calc "$(added_us "$@") > $(margin_us "$@")")" = 1 ]
+}
+
+# row_added LOAD RECORDER
+row_added() {
+	local added margin
+
+	added=$(added_us "$@") margin=$(margin_us "$@")
+	if resolved "$@"; then
+		row "Time added by ${titles[$2]}, give or take $(printf %.2g "$margin")" us "$added" -
+	else
+		row "Time added by ${titles[$2]}: within the noise, and at most" us \
+			"$(calc "($added > 0 ? $added : 0) + $margin")" -
+	fi
+}
+
+# row_against LOAD PEER FIGURE WHAT UNIT TARGET: left out if it would be a ratio of noise.
+row_against() {
+	if resolved "$1" bpf && resolved "$1" "$2"; then
+		row "$4 (peer: ${titles[$2]})" "$5" "$("$3" "$1" bpf)" "$("$3" "$1" "$2")" "$6"
+	elif [ -n "$6" ]; then
+		echo "| $4 (peer: ${titles[$2]}) | | | | | too noisy to judge |"
+	fi
 }
 
 # cpu_per_event LOAD RECORDER, in ns.
@@ -158,33 +186,26 @@ total_per_event() {
 	calc "$(added_us "$@") * 1000 / $(median <"$1.events") + $(cpu_per_event "$@")"
 }
 
-# bench_load LOAD ROUNDS TITLE UNIT: the targets are for the pinned load.
+# bench_load LOAD TITLE UNIT: the targets, and the floor under them, are for the pinned load.
 bench_load() {
-	local name best ours half='' eighth='' whole=''
+	local name best floor=() half='' eighth='' whole=''
 
-	for _ in $(seq "$2"); do
-		for name in bpf rings bpf "${peers[@]}" bpf; do measure "$1" "$name"; done
+	[ "$1" != pinned ] || floor=(empty clock) half='<= 0.5' eighth='faster 8' whole='<= 1'
+	for _ in $(seq "${rounds[$1]}"); do
+		for name in bpf rings "${floor[@]}" bpf "${peers[@]}"; do measure "$1" "$name"; done
 	done
-	[ "$1" != pinned ] || half='<= 0.5' eighth='faster 8' whole='<= 1'
-	ours=$(added_us "$1" bpf)
-	best=$(for name in "${peers[@]}"; do added_us "$1" "$name"; done | sort -g | sed -n 1p)
+	best=$(for name in "${peers[@]}"; do echo "$(added_us "$1" "$name") $name"; done |
+		sort -g | awk 'NR == 1 { print $2 }')
 
-	table "BPF capture, $3"
-	if [ "$(calc "$ours <= 0 || $best <= 0")" = 1 ]; then
-		echo "| Too noisy to judge: a recorder seemed to save time | | | | | |"
-		half='' eighth='' whole=''
-	fi
-	row "Time for $4, not recorded" us "$(median <"$1.alone")" -
-	row "Time added (peer: the best of the five below)" us "$ours" "$best" "$half"
-	for name in "${peers[@]}" rings; do
-		row "Time added (peer: ${titles[$name]})" us "$ours" "$(added_us "$1" "$name")" \
-			"$([ "$name" != sched ] || echo "$eighth")"
-	done
+	table "BPF capture, $2"
+	row "Time for $3, not recorded" us "$(median <"$1.alone")" -
+	for name in "${floor[@]}" bpf rings "${peers[@]}"; do row_added "$1" "$name"; done
+	row_against "$1" "$best" added_us "Time added, against the best" us "$half"
+	row_against "$1" sched added_us "Time added" us "$eighth"
 	row "Recorder CPU per event (peer: ${titles[compressed]})" ns \
 		"$(cpu_per_event "$1" bpf)" "$(cpu_per_event "$1" compressed)" "$half"
-	row "Both together, per event (peer: ${titles[ftrace]})" ns \
-		"$(total_per_event "$1" bpf)" "$(total_per_event "$1" ftrace)" "$whole"
-	row "Events for $4" "" "$(median <"$1.events")" -
+	row_against "$1" ftrace total_per_event "Both together, per event" ns "$whole"
+	row "Events for $3, start-up included" "" "$(median <"$1.events")" -
 	row "Events lost" "" "$(awk '{ sum += $1 } END { print sum }' "$1.lost")" -
 }
 
@@ -216,6 +237,6 @@ bench_idle
 bench_replay 8
 bench_replay 64
 bench_replay 256 '>= 20'
-bench_load pinned $pinned_rounds "pipe pinned to one CPU" "a round trip"
-bench_load across $across_rounds "pipe across two CPUs" "a round trip"
-bench_load messaging 1 messaging "a loop"
+bench_load pinned "pipe pinned to one CPU" "a round trip"
+bench_load across "pipe across two CPUs" "a round trip"
+bench_load messaging messaging "a loop"
