@@ -302,6 +302,7 @@ int live_follow__run(const struct live_follow_options *options)
 
 	if (follower.signal_fd < 0)
 		return follower.signal_fd;
+	capture.symbols = true;
 	capture.max_age_ns = ROW_AGE_NS;
 	capture.realtime_priority = REALTIME_PRIORITY;
 	err = live_session__new(&capture, &follower.session);

@@ -106,8 +106,10 @@ static int live_session__open_backend(struct live_session *session)
 		session->inlet.stacks = sched_stacks__new();
 		if (!session->inlet.stacks)
 			return -ENOMEM;
+		if (session->options.symbols)
+			err = live_standby__new(host, session->backend, &session->standby);
 	}
-	return live_session__check_cpus(session);
+	return err ?: live_session__check_cpus(session);
 }
 
 int live_session__new(const struct live_options *options, struct live_session **sessionp)
@@ -144,6 +146,7 @@ void live_session__delete(struct live_session *session)
 	if (!session)
 		return;
 	live_command__cancel(&session->command);
+	live_standby__delete(session->standby);
 	live_queue__exit(&session->queue);
 	if (session->backend)
 		session->backend->delete(session->backend);

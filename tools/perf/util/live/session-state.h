@@ -11,6 +11,7 @@
 #include "inlet.h"
 #include "queue.h"
 #include "session.h"
+#include "standby.h"
 
 struct live_session {
 	struct live_inlet	inlet;
@@ -19,6 +20,8 @@ struct live_session {
 	struct live_options	options;
 	struct live_host	host;
 	struct live_backend	*backend;
+	/* NULL unless stacks are resolved. */
+	struct live_standby	*standby;
 	char			*reason;
 	struct live_budget	budget;
 	struct live_cpus	cpus;

@@ -38,6 +38,8 @@ struct live_options {
 	/* Data pages for each CPU, a power of two; 0 lets the planner choose. */
 	unsigned int		ring_pages;
 	bool			stacks;
+	/* The sink will ask for their symbols, and rings are to be emptied while it does. */
+	bool			symbols;
 	/* Whether to deliver SCHED_EVENT__CRASH. */
 	bool			crashes;
 	/* The longest that an event waits to be delivered; 0 for half a second. */
