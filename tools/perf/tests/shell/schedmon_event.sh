@@ -78,6 +78,16 @@ test_names_stay_text() {
 	expect_error "Cannot write" sh -c 'perf schedmon event read marks >/dev/full'
 }
 
+test_a_newline_in_a_name_ends_no_line() {
+	start_with_marks
+	printf '%s\n1' "$tag" >first
+	printf '%s2' "$tag" >second
+	sh -c 'exec cat first second >/proc/self/comm'
+	perf schedmon event read marks >out
+	expect_equal lines "$(wc -l <out)" 2
+	expect_match "^ *$tag.x0a1 .* oldcomm=$tag.x0a1 " out
+}
+
 test_same_config_side_by_side() {
 	start_with_marks
 	perf schedmon event add one task:task_rename --filter "newcomm == \"${tag}1\""

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* To print samples as perf script does, be its input, and escape its output. */
+/*
+ * To print samples as perf script does, be its input, and escape its output.
+ *
+ * Its output is unbuffered, so each of its calls to stdio comes as one write. It
+ * ends a line with a call of its own, which tells that newline from one in a name.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +20,7 @@
 
 struct escaper {
 	FILE		*out;
+	bool		follow;
 	/* What has come since the last tab or newline; it may end in part of a character. */
 	struct strbuf	text;
 	struct strbuf	escaped;
@@ -36,10 +42,11 @@ static bool escaper__put(struct escaper *escaper, char separator)
 static ssize_t escaper__write(void *cookie, const char *buf, size_t size)
 {
 	struct escaper *escaper = cookie;
+	bool ends_line = size == 1 && *buf == '\n';
 	size_t start = 0;
 
 	for (size_t i = 0; i < size; i++) {
-		if (buf[i] != '\n' && buf[i] != '\t')
+		if (!ends_line && buf[i] != '\t')
 			continue;
 		if (strbuf_add(&escaper->text, buf + start, i - start) ||
 		    !escaper__put(escaper, buf[i]))
@@ -47,7 +54,7 @@ static ssize_t escaper__write(void *cookie, const char *buf, size_t size)
 		start = i + 1;
 	}
 	return strbuf_add(&escaper->text, buf + start, size - start) ||
-	       fflush(escaper->out) ? 0 : size;
+	       (ends_line && escaper->follow && fflush(escaper->out)) ? 0 : size;
 }
 
 static int run_script(int (*script)(int argc, const char **argv), bool follow)
@@ -62,13 +69,13 @@ static int run_script(int (*script)(int argc, const char **argv), bool follow)
 		return -ENOMEM;
 	}
 	escaper.out = stdout;
+	escaper.follow = follow;
 	stdout = escaping;
-	if (follow) {
+	setbuf(stdout, NULL);
+	if (follow)
 		setenv("PERF_PAGER", "cat", 1);
-		setlinebuf(stdout);
-	}
 	err = script(3, (const char *[]) { "script", "-i", "-", NULL });
-	if (!fflush(stdout) && !ferror(escaper.out))
+	if (!fflush(escaper.out) && !ferror(escaper.out) && !ferror(stdout))
 		return err;
 	pr_err("Cannot write the samples to standard output.\n");
 	return -EIO;
