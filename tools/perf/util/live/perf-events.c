@@ -64,6 +64,13 @@ static void want_births_and_names(struct perf_event_attr *attr)
 	attr->comm_exec = 1;
 }
 
+/* Debian's kernels have a level above 2, their default, at which CAP_PERFMON does not count. */
+const char *perf_events__privilege(void)
+{
+	return perf_event_paranoid() > 2 ?
+	       "CAP_SYS_ADMIN, or CAP_PERFMON with kernel.perf_event_paranoid at 2" : "CAP_PERFMON";
+}
+
 int perf_events__explain(struct live_host *host, int err, const char *what)
 {
 	switch (err) {
@@ -71,9 +78,9 @@ int perf_events__explain(struct live_host *host, int err, const char *what)
 	case -EPERM:
 		return live_host__fail(host, -EACCES,
 			"no permission to trace %s (kernel.perf_event_paranoid is %d)\n"
-			"Run as root, or with CAP_PERFMON. Without privilege, and with that setting at 2\n"
-			"or less, -p PID and -- COMMAND can watch your own processes.",
-			what, perf_event_paranoid());
+			"Run as root, or with %s.\n"
+			"With that setting at 2 or less, -p PID and -- COMMAND can watch your own processes without privilege.",
+			what, perf_event_paranoid(), perf_events__privilege());
 	case -EMFILE:
 		return live_host__fail(host, err,
 			"out of file descriptors to trace %s\nRaise ulimit -n.", what);

@@ -23,4 +23,7 @@ u32 perf_events__time_offset(struct evlist *evlist);
 /* An event that records nothing, and can own a ring for those of @evlist. */
 void perf_events__ring_owner(struct perf_event_attr *attr);
 
+/* What opening events on every CPU takes on this machine, to follow "with". */
+const char *perf_events__privilege(void);
+
 #endif /* __PERF_LIVE_PERF_EVENTS_H */

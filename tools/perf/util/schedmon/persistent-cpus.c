@@ -19,6 +19,7 @@
 #include "util/live/budget.h"
 #include "util/pmus.h"
 #include "util/rlimit.h"
+#include "util/live/perf-events.h"
 #include "persistent-internal.h"
 
 /* A ring only bridges the time between drains; the history is in the store. */
@@ -72,8 +73,9 @@ static int explain_open_error(const struct persistent_event *event, struct evsel
 	case EACCES:
 	case EPERM:
 		return persistent_event__refuse(event, err,
-			"not permitted to record %s on every CPU; that takes CAP_PERFMON, or kernel.perf_event_paranoid 0 or less",
-			name);
+			"not permitted to record %s on every CPU; that takes %s, or kernel.perf_event_paranoid %s",
+			name, perf_events__privilege(),
+			evsel->core.attr.type == PERF_TYPE_TRACEPOINT ? "-1" : "0 or less");
 	case ENOENT:
 	case ENODEV:
 	case ENXIO:
