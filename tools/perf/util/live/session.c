@@ -183,6 +183,13 @@ static void live_session__clear_ready(struct live_session *session)
 	epoll_wait(session->host.epoll_fd, ready, ARRAY_SIZE(ready), 0);
 }
 
+/* The wall clock can be set at any time. */
+static void live_session__read_clocks(struct live_session *session)
+{
+	session->source.info.wall_ns = clock__read_ns(CLOCK_REALTIME);
+	session->source.info.clock_ns = live__now_ns();
+}
+
 int live_session__drain(struct live_session *session)
 {
 	u64 now_ns = live__now_ns();
@@ -192,14 +199,9 @@ int live_session__drain(struct live_session *session)
 	err = live_session__set_timer(session) ?: live_session__collect(session, now_ns, false);
 	if (err)
 		return err;
+	live_session__read_clocks(session);
 	return live_session__deliver(session, now_ns -
 		(live_queue__length(&session->queue) > LONG_QUEUE ? HURRIED_SETTLE_NS : SETTLE_NS));
-}
-
-static void live_session__read_clocks(struct live_session *session)
-{
-	session->source.info.wall_ns = clock__read_ns(CLOCK_REALTIME);
-	session->source.info.clock_ns = live__now_ns();
 }
 
 int live_session__sync(struct live_session *session)
