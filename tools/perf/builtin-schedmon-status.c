@@ -13,6 +13,7 @@ static const int exit_codes[] = {
 	[SCHEDMON_STATE__DOWN]		= 1,
 	[SCHEDMON_STATE__STALLED]	= 2,
 	[SCHEDMON_STATE__ABSENT]	= 3,
+	[SCHEDMON_STATE__FULL]		= 4,
 };
 
 int cmd_schedmon_status(int argc, const char **argv)

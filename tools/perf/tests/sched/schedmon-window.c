@@ -207,6 +207,68 @@ static int quiet_time(void)
 	return TEST_OK;
 }
 
+#define SECONDS(n)	((u64)(n) * NSEC_PER_SEC)
+
+/* A writer with a limit of 30 s has an event each second, except from @stop_s until @go_s. */
+static int record_seconds(u64 first_s, u64 stop_s, u64 go_s, u64 last_s)
+{
+	struct sched_source source = { .info = { .nr_cpus = 1, .start_ns = SECONDS(first_s) } };
+	struct window_limits limits = { .keep_ns = SECONDS(30), .max_bytes = 1 << 20 };
+	struct sched_event event = {
+		.type = SCHED_EVENT__WAKEUP, .curr = SCHED_ACTOR_UNKNOWN,
+		.task = { 42, 42, 120, "ticker\0---------" },
+	};
+	struct window_writer *writer;
+	struct sched_sink *sink;
+	int err = window_writer__open(AT_FDCWD, &limits, &writer);
+
+	if (err)
+		return err;
+	sink = window_writer__sink(writer);
+	err = sched_sink__begin(sink, &source);
+	for (u64 s = first_s; !err && s <= last_s; s = s == stop_s ? go_s : s + 1) {
+		event.time_ns = SECONDS(s) - 1;
+		if (s != first_s && s != go_s)
+			err = sink->event(sink, &event);
+		err = err ?: window_writer__tick(writer, SECONDS(s));
+	}
+	window_writer__close(writer);
+	return err;
+}
+
+static int check_history(u64 start_s, u64 down_s, int nr_wakeups)
+{
+	struct seen got;
+
+	CHECK_EQUAL(seen__read_window(&got, NULL), 0);
+	CHECK_EQUAL(got.stats.start_ns, SECONDS(start_s));
+	CHECK_EQUAL(got.stats.down_ns, SECONDS(down_s));
+	for (size_t i = 0; i < got.nr; i++)
+		nr_wakeups -= got.events[i].type == SCHED_EVENT__WAKEUP;
+	CHECK_EQUAL(nr_wakeups, 0);
+	seen__exit(&got);
+	return TEST_OK;
+}
+
+static int outages(void)
+{
+	CHECK_EQUAL(record_seconds(1, 0, 0, 100) ?: check_history(70, 0, 30), 0);
+	/* A late restart, then a crash loop. */
+	CHECK_EQUAL(record_seconds(1000, 0, 0, 1029) ?: check_history(70, 900, 59), 0);
+	CHECK_EQUAL(record_seconds(1100, 0, 0, 1101) ?: check_history(70, 971, 60), 0);
+	CHECK_EQUAL(record_seconds(1200, 0, 0, 1230) ?: check_history(1200, 0, 30), 0);
+	CHECK_EQUAL(record_seconds(1235, 0, 0, 1236) ?: check_history(1200, 5, 31), 0);
+	return TEST_OK;
+}
+
+static int stalls(void)
+{
+	CHECK_EQUAL(record_seconds(1, 100, 1000, 1029) ?: check_history(70, 0, 59), 0);
+	unlink("window");
+	CHECK_EQUAL(record_seconds(1, 100, 1000, 1030) ?: check_history(1000, 0, 30), 0);
+	return TEST_OK;
+}
+
 static int cede(void)
 {
 	struct window_load load = varied_load(1, 1 << 20, NULL);
@@ -256,6 +318,8 @@ WINDOW_TEST(evict_by_time)
 WINDOW_TEST(ranges)
 WINDOW_TEST(take_back)
 WINDOW_TEST(quiet_time)
+WINDOW_TEST(outages)
+WINDOW_TEST(stalls)
 WINDOW_TEST(cede)
 WINDOW_TEST(many_threads)
 
@@ -266,6 +330,8 @@ static struct test_case cases[] = {
 	TEST_CASE("A range begins with coverage and facts", ranges),
 	TEST_CASE("A new writer takes it back, and marks the gap", take_back),
 	TEST_CASE("Quiet time takes no room", quiet_time),
+	TEST_CASE("History outlasts an outage and a crash loop", outages),
+	TEST_CASE("History outlasts a stall of the writer", stalls),
 	TEST_CASE("It cedes memory, down to a quarter", cede),
 	TEST_CASE("90,000 threads", many_threads),
 	{ .name = NULL, }

@@ -21,6 +21,9 @@ struct schedmon_health {
 	u64			cpu_ns;
 	u64			resident_bytes;
 
+	/* The runtime directory is too full for the window. */
+	u64			cramped;
+
 	/* As in struct live_stats. */
 	u64			events;
 	u64			lost;

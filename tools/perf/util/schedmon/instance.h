@@ -53,6 +53,8 @@ enum schedmon_state {
 	SCHEDMON_STATE__DOWN,
 	/* The daemon lives, but does not answer. */
 	SCHEDMON_STATE__STALLED,
+	/* It answers, but has no room for the window. Only `status` tells this from running. */
+	SCHEDMON_STATE__FULL,
 	SCHEDMON_STATE__RUNNING,
 };
 

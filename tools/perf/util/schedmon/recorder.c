@@ -151,7 +151,7 @@ bool recorder__incident_is_due(const struct recorder *recorder, bool busy)
 
 	window_writer__stats(recorder->window, &window);
 	if (window.total_events > window.events)
-		held_ns = window.end_ns - window.start_ns;
+		held_ns = window.end_ns - window.start_ns - window.down_ns;
 	return busy ? incident_gate__is_urgent(gate, now_ns, held_ns ?: window.limits.keep_ns) :
 		      incident_gate__is_due(gate, now_ns, held_ns);
 }
@@ -171,6 +171,7 @@ void recorder__describe(const struct recorder *recorder, struct schedmon_health 
 	strlcpy(health->capture_reason, live.reason ?: "", sizeof(health->capture_reason));
 	strlcpy(health->blind_to, live.blind_to ?: "", sizeof(health->blind_to));
 
+	health->cramped = window_writer__is_cramped(recorder->window);
 	health->triggers = recorder->gate.counts;
 	health->delays = recorder->triggers.delays;
 }

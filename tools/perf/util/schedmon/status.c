@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <linux/time64.h>
+#include "util/debug.h"
 #include "util/timehist/output.h"
 #include "util/timehist/units.h"
 
@@ -20,6 +21,7 @@ static const char *const state_names[] = {
 	[SCHEDMON_STATE__ABSENT]	= "absent",
 	[SCHEDMON_STATE__DOWN]		= "down",
 	[SCHEDMON_STATE__STALLED]	= "stalled",
+	[SCHEDMON_STATE__FULL]		= "full",
 	[SCHEDMON_STATE__RUNNING]	= "recording",
 };
 
@@ -51,7 +53,18 @@ int schedmon_status__read(struct schedmon_status *status, struct schedmon_instan
 	schedmon_health__read(&status->health, instance->dir_fd);
 	if (window__stats(instance->dir_fd, &status->window))
 		memset(&status->window, 0, sizeof(status->window));
+
+	if (status->state == SCHEDMON_STATE__RUNNING && status->health.cramped) {
+		status->state = SCHEDMON_STATE__FULL;
+		pr_warning("The recorder '%s' is losing history: the file system of %s is full; make room there, or lower --max-memory\n",
+			   instance->name, instance->path);
+	}
 	return 0;
+}
+
+static u64 covered_ns(const struct window_stats *window)
+{
+	return window->end_ns - window->start_ns - window->down_ns;
 }
 
 static void status__each_figure(const struct schedmon_status *status, figure_fn fn,
@@ -70,8 +83,7 @@ static void status__each_figure(const struct schedmon_status *status, figure_fn 
 		{ "window_events", GAUGE, window->events, "Events held." },
 		{ "window_lost", GAUGE, window->lost, "Events dropped within the time covered." },
 		{ "window_bytes", GAUGE, window->bytes, "Memory that the events held take." },
-		{ "window_seconds", GAUGE, window->end_ns - window->start_ns,
-		  "Time covered, on every CPU." },
+		{ "window_seconds", GAUGE, covered_ns(window), "Time covered, on every CPU." },
 		{ "keep_seconds", GAUGE, window->limits.keep_ns, "The limit on the time covered." },
 		{ "max_memory_bytes", GAUGE, window->limits.max_bytes,
 		  "The limit on the memory for events." },
@@ -234,9 +246,12 @@ static void status__print_window(const struct schedmon_status *status, struct ou
 	const struct window_stats *window = &status->window;
 
 	output__printf(out, "  window     the last %s of %s: %" PRIu64 " events in %s of %s\n",
-		       units__time(window->end_ns - window->start_ns).text,
+		       units__time(covered_ns(window)).text,
 		       units__time(window->limits.keep_ns).text, window->events,
 		       units__size(window->bytes).text, units__size(window->limits.max_bytes).text);
+	if (window->down_ns)
+		output__printf(out, "  gap        besides that, %s when the recorder was down\n",
+			       units__time(window->down_ns).text);
 	if (window->total_unstored)
 		output__printf(out,
 			       "  unstored   %" PRIu64 " events found the runtime directory full\n",

@@ -213,8 +213,11 @@ static int write_record(struct store *store, const struct store_record *record, 
 				     record->payload_bytes) ?:
 			  write_ring(store, record->position, record, sizeof(*record));
 
+		if (err != -ENOSPC)
+			return err;
 		/* On a full file system the oldest events give their pages to the newest. */
-		if (err != -ENOSPC || !evict_chunk(store, record->flags & STORE_RECORD__FIRST))
+		store->full_ns = record->end_ns;
+		if (!evict_chunk(store, record->flags & STORE_RECORD__FIRST))
 			return err;
 		err = free_evicted(store);
 		if (err)

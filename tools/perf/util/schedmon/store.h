@@ -96,6 +96,8 @@ struct store {
 	struct store_record	second;
 	u64			punched;
 	bool			committed;
+	/* The end of the last record that found the file system full, or 0. */
+	u64			full_ns;
 };
 
 /*

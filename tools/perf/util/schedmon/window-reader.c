@@ -42,6 +42,13 @@ static u64 before(u64 time_ns, u64 span_ns)
 	return time_ns > span_ns ? time_ns - span_ns : 0;
 }
 
+u64 window_note__horizon(const struct window_note *note, u64 end_ns)
+{
+	u64 horizon_ns = before(end_ns, note->limits.keep_ns);
+
+	return end_ns < note->held_until_ns ? min(horizon_ns, note->held_from_ns) : horizon_ns;
+}
+
 /* As store__seek(), but in @snapshot if there is one: the writer may have moved on. */
 static void seek(const struct store *store, const struct store_snapshot *snapshot, u64 time_ns,
 		 struct store_record *record)
@@ -64,7 +71,7 @@ void window__count(const struct store *store, const struct store_snapshot *snaps
 	window_note__read(&note, store);
 	seek(store, snapshot, 0, &oldest);
 	start_ns = max(start_ns, oldest.start_ns);
-	start_ns = max(start_ns, before(state->end_ns, note.limits.keep_ns));
+	start_ns = max(start_ns, window_note__horizon(&note, state->end_ns));
 	seek(store, snapshot, start_ns, &first);
 	*stats = (struct window_stats) {
 		.events		= state->total_events - first.events_before,
@@ -78,6 +85,8 @@ void window__count(const struct store *store, const struct store_snapshot *snaps
 		.total_unstored	= note.total_unstored,
 		.limits		= note.limits,
 	};
+	stats->down_ns = before(min(note.resumed_ns, stats->end_ns), stats->start_ns);
+	stats->down_ns = min(stats->down_ns, note.down_ns);
 }
 
 static int report(const struct store *store, int err)

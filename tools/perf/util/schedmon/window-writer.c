@@ -23,6 +23,9 @@
 #define CHUNKS_PER_WINDOW	16
 #define MIN_CHUNK_NS		NSEC_PER_SEC
 
+/* Ticks come twice a second. So long without one, the writer was stopped or starved. */
+#define STALL_NS		(2 * NSEC_PER_SEC)
+
 /* At eight bytes for each op, a segment is then half of a chunk. */
 #define WINDOW_BYTES_PER_OP	(CHUNKS_PER_WINDOW * 16)
 
@@ -50,6 +53,11 @@ static void start_chunk(struct window_writer *writer)
 	encoder__start_chunk(&writer->encoder, writer->record_ns);
 }
 
+static u64 longest_chunk_ns(const struct window_writer *writer)
+{
+	return max_t(u64, writer->note.limits.keep_ns / CHUNKS_PER_WINDOW, MIN_CHUNK_NS);
+}
+
 static bool chunk_is_done(const struct window_writer *writer)
 {
 	const struct window_limits *limits = &writer->note.limits;
@@ -57,8 +65,7 @@ static bool chunk_is_done(const struct window_writer *writer)
 	return encoder__chunk_is_full(&writer->encoder) ||
 	       writer->store.state.head - writer->chunk_position >=
 			limits->max_bytes / CHUNKS_PER_WINDOW ||
-	       writer->record_ns - writer->chunk_ns >=
-			max_t(u64, limits->keep_ns / CHUNKS_PER_WINDOW, MIN_CHUNK_NS);
+	       writer->record_ns - writer->chunk_ns >= longest_chunk_ns(writer);
 }
 
 static void update_note(struct window_writer *writer)
@@ -75,6 +82,7 @@ static void count_unstored(struct window_writer *writer, u32 nr_events, int err)
 	writer->warned = true;
 	writer->note.total_unstored += nr_events;
 	update_note(writer);
+	store__publish(&writer->store);
 }
 
 static void store_segment(struct window_writer *writer, u64 until_ns)
@@ -116,12 +124,23 @@ static int report(const struct window_writer *writer, const char *verb, int err)
 	return err;
 }
 
+/* Recording was interrupted between these times. */
+static void hold_history(struct window_note *note, u64 stopped_ns, u64 resumed_ns)
+{
+	if (stopped_ns >= note->held_until_ns)
+		note->down_ns = 0;
+	note->held_from_ns = window_note__horizon(note, stopped_ns);
+	note->held_until_ns = resumed_ns + note->limits.keep_ns;
+	note->resumed_ns = resumed_ns;
+}
+
 int window_writer__publish(struct window_writer *writer, u64 until_ns)
 {
 	struct store *store = &writer->store;
-	u64 keep_ns = writer->note.limits.keep_ns;
 	int err = 0;
 
+	if (writer->published_ns && until_ns > writer->published_ns + STALL_NS)
+		hold_history(&writer->note, writer->published_ns, until_ns);
 	writer->published_ns = until_ns;
 	writer->note.clock_ns = writer->info->clock_ns;
 	writer->note.wall_ns = writer->info->wall_ns;
@@ -135,8 +154,7 @@ int window_writer__publish(struct window_writer *writer, u64 until_ns)
 		store->state.end_ns = until_ns;
 		err = store__publish(store);
 	}
-	if (!err && store->state.end_ns > keep_ns)
-		err = store__expire(store, store->state.end_ns - keep_ns);
+	err = err ?: store__expire(store, window_note__horizon(&writer->note, store->state.end_ns));
 	if (!err && writer->ceded_bytes)
 		err = store__trim(store, writer->note.limits.max_bytes - writer->ceded_bytes);
 	return report(writer, "write", err);
@@ -181,6 +199,12 @@ static int window_writer__begin(struct sched_sink *sink, struct sched_source *so
 
 	if (note->features & SCHED_FEATURE__STACKS)
 		note->stacks_until_ns = state->end_ns;
+	if (state->head) {
+		u64 resumed_ns = max(state->end_ns, info->start_ns);
+
+		hold_history(note, state->end_ns, resumed_ns);
+		note->down_ns += resumed_ns - state->end_ns;
+	}
 	note->features = info->features;
 	note->nr_cpus = max(note->nr_cpus, info->nr_cpus);
 	note->nr_cpus_online = info->nr_cpus_online;
@@ -259,6 +283,14 @@ void window_writer__close(struct window_writer *writer)
 struct sched_sink *window_writer__sink(struct window_writer *writer)
 {
 	return &writer->encoder.sink;
+}
+
+/* What one eviction frees lasts for about a chunk. */
+bool window_writer__is_cramped(const struct window_writer *writer)
+{
+	u64 full_ns = writer->store.full_ns;
+
+	return full_ns && writer->published_ns < full_ns + 2 * longest_chunk_ns(writer);
 }
 
 void window_writer__stats(const struct window_writer *writer, struct window_stats *stats)

@@ -28,6 +28,8 @@ struct window_stats {
 	/* The span that every CPU covers. */
 	u64			start_ns;
 	u64			end_ns;
+	/* The part of that span in which there was no writer, at most. */
+	u64			down_ns;
 	/* Events that the kernel dropped within that span. */
 	u64			lost;
 	/* Since the window was created: evicted events count too. */
@@ -47,7 +49,8 @@ struct window_writer;
 
 /*
  * Creates the window in @dir_fd, or takes back the one there, whatever its
- * limits were; the time since its end then reads as SCHED_OFF__RECORDER_DOWN.
+ * limits were; the time since its end then reads as SCHED_OFF__RECORDER_DOWN,
+ * and what it holds is safe from the time limit for as long again as that limit.
  * One of another layout or boot is replaced, with a warning. The writer is
  * known by a lock that fork() does not pass on: open it in the final process.
  */
@@ -74,6 +77,9 @@ int window_writer__publish(struct window_writer *writer, u64 until_ns);
 
 /* From each publication on, it holds @size_bytes less than it may, but at least a quarter. */
 void window_writer__cede(struct window_writer *writer, u64 size_bytes);
+
+/* Whether lately the file system has been too full for what the limits allow. */
+bool window_writer__is_cramped(const struct window_writer *writer);
 
 /* Of what has been published. */
 void window_writer__stats(const struct window_writer *writer, struct window_stats *stats);
