@@ -93,6 +93,50 @@ test_a_slow_save_holds_up_no_other() {
 	wait_for schedmon_is incidents_saved 2
 }
 
+test_an_open_incident_outlives_a_kill() {
+	need_tracepoints
+	schedmon_start --keep 2h --after 1h
+	ln -s "$(command -v sleep)" marker
+	./marker 0.01
+	perf schedmon dump --reason first
+	perf schedmon dump --reason second
+	schedmon_kill
+	expect_equal "incidents before the restart" "$(nr_listed)" 0
+
+	schedmon_start --keep 2h
+	wait_for schedmon_is incidents_saved 1
+	expect_equal reasons "$(incident_field 'reason.*' | xargs)" "first second"
+	perf sched timehist -i incidents/*/perf.data >rows 2>/dev/null
+	expect_match ' marker\[' rows
+
+	schedmon_kill
+	schedmon_start --keep 2h
+	perf schedmon stop
+	expect_equal "incidents after another" "$(nr_listed --dir incidents)" 1
+}
+
+# However far its saver had got, and whether or not that is killed too.
+test_a_kill_during_a_save_costs_no_incident() {
+	local i savers fates=(KILL CONT)
+
+	need_tracepoints
+	schedmon_start --keep 1h --max-memory 1M --after 0
+	for ((i = 1; i <= 6; i++)); do
+		kill -USR2 "$schedmon_pid"
+		perf schedmon status >/dev/null
+		savers=$(cat "/proc/$schedmon_pid/task/$schedmon_pid/children" || true)
+		# shellcheck disable=SC2086
+		kill -STOP $savers 2>/dev/null || true
+		schedmon_kill
+		schedmon_start --keep 1h --max-memory 1M --after 0
+		# shellcheck disable=SC2086
+		kill "-${fates[i % 2]}" $savers 2>/dev/null || true
+		wait_for eval "[ \$(nr_listed) -ge $i ]"
+	done
+	perf schedmon stop
+	expect_equal "what is left" "$(ls -A "$PERF_SCHEDMON_DIR")" ""
+}
+
 test_command_and_odd_text() {
 	# shellcheck disable=SC2016
 	local reason='$(touch bad); "x"' odd=$'\e[2J\nid: forged'
@@ -208,6 +252,19 @@ test_group() {
 	perf schedmon stop
 	schedmon_start
 	expect_error "Permission denied" perf_as_nobody 4242 schedmon dump --reason late
+}
+
+# At 100 a second, the last of them comes two ticks after the first.
+test_the_group_is_paced() {
+	local began
+
+	need_tracepoints
+	schedmon_start --group "$(id -g)" --rate-limit none
+	began=${EPOCHREALTIME/./}
+	expect_equal promises \
+		"$(perf test -w schedmon_peer flood "$PERF_SCHEDMON_DIR/default@group")" 250
+	[ $((${EPOCHREALTIME/./} - began)) -ge 1000000 ] || fail "they were served at once"
+	expect_equal triggers "$(schedmon_stat triggers_fired)" 250
 }
 
 run_cases

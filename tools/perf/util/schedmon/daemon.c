@@ -81,6 +81,17 @@ static int daemon__sync(struct daemon *daemon)
 	return daemon->err;
 }
 
+/* So that a kill loses neither the open incident nor the events that it is about. */
+static void daemon__note_incident(struct daemon *daemon)
+{
+	const struct incident *open = &daemon->recorder.gate.open;
+
+	if (!saver__is_behind(&daemon->saver, open))
+		return;
+	daemon__sync(daemon);
+	saver__note(&daemon->saver, open);
+}
+
 static int daemon__request_incident(struct daemon *daemon, const char *reason, bool owner)
 {
 	const struct trigger trigger = { .kind = TRIGGER__REQUEST, .time_ns = live__now_ns() };
@@ -95,6 +106,7 @@ static int daemon__request_incident(struct daemon *daemon, const char *reason, b
 		       rate->count, units__time(rate->period_ns).text);
 		return -EBUSY;
 	}
+	daemon__note_incident(daemon);
 	pr_info("An incident will be saved%s%s\n", owner ? " in " : "",
 		owner ? daemon->settings->dir_path : "");
 	return 0;
@@ -177,7 +189,7 @@ static void daemon__save_dump(struct daemon *daemon)
 
 	daemon->dump_ns = 0;
 	daemon__sync(daemon);
-	saver__start(&daemon->saver, &incident);
+	saver__save(&daemon->saver, &incident);
 }
 
 static void daemon__save_incident(struct daemon *daemon)
@@ -186,8 +198,8 @@ static void daemon__save_incident(struct daemon *daemon)
 
 	/* This may bring news of a loss, for which the incident is withdrawn. */
 	daemon__sync(daemon);
-	if (incident_gate__is_open(gate))
-		saver__start(&daemon->saver, &gate->open);
+	saver__note(&daemon->saver, &gate->open);
+	saver__save_open(&daemon->saver);
 	incident_gate__close(gate);
 }
 
@@ -198,7 +210,7 @@ static void daemon__prune(struct daemon *daemon, u64 now_ns)
 
 	period_ns = max_t(u64, period_ns, NSEC_PER_SEC);
 	daemon->next_prune_ns = now_ns + min_t(u64, period_ns, PRUNE_PERIOD_NS);
-	saver__start(&daemon->saver, NULL);
+	saver__prune(&daemon->saver);
 }
 
 /* Each living thread takes memory, and with very many the window makes room for them. */
@@ -233,8 +245,10 @@ static void daemon__do_chores(struct daemon *daemon)
 		service__alive(&daemon->service, now_ns);
 		daemon__balance_memory(daemon);
 		daemon__check_instance(daemon);
+		control_server__tick(daemon->server);
 	}
-	if (nr_jobs == SAVER_MAX_JOBS)
+	daemon__note_incident(daemon);
+	if (nr_jobs == SAVER_MAX_JOBS || saver__resume(&daemon->saver))
 		return;
 	if (recorder__incident_is_due(&daemon->recorder, nr_jobs))
 		daemon__save_incident(daemon);
@@ -317,8 +331,7 @@ static int daemon__start(struct daemon *daemon)
 	err = control_server__new(&settings->instance, settings->group, daemon__request, daemon,
 				  &daemon->server) ?:
 	      recorder__open(recorder, settings) ?: daemon__catch_signals(daemon);
-	if (!err &&
-	    (settings->dir || *daemon->health.conditions || settings->group != CONTROL_NO_GROUP))
+	if (!err && schedmon_settings__need_dir(settings))
 		err = archive__create(settings->dir_path);
 	if (err)
 		return err;
@@ -341,7 +354,9 @@ static int daemon__finish(struct daemon *daemon)
 	if (!live_session__ended(session, &exit_code) && daemon->stopping)
 		live_session__signal_command(session, SIGTERM);
 
-	saver__reap(&daemon->saver, true);
+	do {
+		saver__reap(&daemon->saver, true);
+	} while (saver__resume(&daemon->saver));
 	daemon__save_incident(daemon);
 	saver__reap(&daemon->saver, true);
 	if (daemon->dump_ns)

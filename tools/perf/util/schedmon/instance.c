@@ -15,6 +15,7 @@
 #include "util/debug.h"
 #include "control.h"
 #include "health.h"
+#include "journal.h"
 #include "persistent-format.h"
 #include "window-internal.h"
 
@@ -251,6 +252,7 @@ void schedmon_instance__remove(struct schedmon_instance *instance)
 	unlink(group_socket);
 	persistent__for_each(instance->dir_fd, remove_event, instance);
 	store__remove(instance->dir_fd, WINDOW_FILE);
+	journal__clear(instance->dir_fd);
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		unlinkat(instance->dir_fd, files[i], 0);
 	rmdir(instance->path);

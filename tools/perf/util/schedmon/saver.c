@@ -15,6 +15,7 @@
 #include "util/debug.h"
 #include "archive.h"
 #include "incident-file.h"
+#include "journal.h"
 #include "settings.h"
 
 /* So that a disk that hangs, or a command that does, is given up on. */
@@ -26,7 +27,7 @@
 void saver__init(struct saver *saver, const struct schedmon_settings *settings,
 		 const struct sched_source_info *info)
 {
-	*saver = (struct saver) { .settings = settings, .info = info };
+	*saver = (struct saver) { .settings = settings, .info = info, .first_id = live__now_ns() };
 	if (!getcwd(saver->cwd, sizeof(saver->cwd)))
 		strlcpy(saver->cwd, "/", sizeof(saver->cwd));
 }
@@ -122,25 +123,34 @@ static int saver__become_child(const struct saver *saver)
 	return dir_fd;
 }
 
-static int saver__work(const struct saver *saver, const struct incident *incident)
+static int saver__work(const struct saver *saver, const struct incident *incident, u64 id)
 {
 	const struct schedmon_settings *settings = saver->settings;
 	int dir_fd = saver__become_child(saver);
 	struct incident_file file;
 	struct archive archive;
-	int err;
+	int lock_fd, err;
 
 	if (!incident)
 		return archive__open(&archive, settings->dir_path) ?:
 		       archive__prune(&archive, settings->instance.name, &settings->retention);
 
+	/* The saver of an earlier daemon may have got there after all. */
+	lock_fd = id ? journal__lock(dir_fd, id) : -1;
+	if (id && lock_fd < 0)
+		return 0;
 	err = incident_file__save(&file, incident, settings, saver->info, dir_fd);
+	if (id) {
+		journal__drop(dir_fd, id);
+		close(lock_fd);
+	}
 	if (!err && settings->exec)
 		saver__run_command(saver, &file);
 	return err;
 }
 
-void saver__start(struct saver *saver, const struct incident *incident)
+/* With no @incident, the job is retention alone. */
+static void saver__start(struct saver *saver, const struct incident *incident, u64 id)
 {
 	pid_t pid;
 
@@ -151,10 +161,10 @@ void saver__start(struct saver *saver, const struct incident *incident)
 	fflush(NULL);
 	pid = fork();
 	if (!pid)
-		_exit(saver__work(saver, incident) ? 1 : 0);
+		_exit(saver__work(saver, incident, id) ? 1 : 0);
 
 	if (pid > 0) {
-		saver->jobs[saver->nr_jobs++] = (struct saver_job) { pid, incident };
+		saver->jobs[saver->nr_jobs++] = (struct saver_job) { pid, incident, id };
 		saver->saving += !!incident;
 	} else if (incident) {
 		pr_err("Cannot start a process to save an incident: %m\n");
@@ -162,10 +172,70 @@ void saver__start(struct saver *saver, const struct incident *incident)
 	}
 }
 
-static void saver__count(struct saver *saver, int status)
+bool saver__is_behind(const struct saver *saver, const struct incident *open)
 {
-	if (WIFSIGNALED(status))
+	return open->nr_kept != saver->open.nr_kept ||
+	       memcmp(open->kept, saver->open.kept, open->nr_kept * sizeof(*open->kept));
+}
+
+void saver__note(struct saver *saver, const struct incident *open)
+{
+	int dir_fd = saver->settings->instance.dir_fd;
+	u64 id = saver->open_id ?: live__now_ns();
+
+	memcpy(&saver->open, open, sizeof(*open));
+	if (!open->nr_kept) {
+		journal__drop(dir_fd, id);
+		saver->open_id = 0;
+	} else if (journal__write(dir_fd, id, open)) {
+		saver->open_id = id;
+	}
+}
+
+void saver__save_open(struct saver *saver)
+{
+	if (saver->open.nr_kept)
+		saver__start(saver, &saver->open, saver->open_id);
+	saver->open.nr_kept = 0;
+	saver->open_id = 0;
+}
+
+void saver__save(struct saver *saver, const struct incident *incident)
+{
+	u64 id = live__now_ns();
+
+	if (!journal__write(saver->settings->instance.dir_fd, id, incident))
+		id = 0;
+	saver__start(saver, incident, id);
+}
+
+bool saver__resume(struct saver *saver)
+{
+	struct incident incident;
+	u64 id;
+
+	if (saver->resumed_id >= saver->first_id)
+		return false;
+	id = journal__next(saver->settings->instance.dir_fd, saver->resumed_id, &incident);
+	saver->resumed_id = id ?: saver->first_id;
+	if (saver->resumed_id >= saver->first_id)
+		return false;
+	saver__start(saver, &incident, id);
+	return true;
+}
+
+void saver__prune(struct saver *saver)
+{
+	saver__start(saver, NULL, 0);
+}
+
+static void saver__count(struct saver *saver, const struct saver_job *job, int status)
+{
+	if (WIFSIGNALED(status)) {
 		pr_err("An incident was not saved: %s\n", strsignal(WTERMSIG(status)));
+		if (job->id)
+			journal__drop(saver->settings->instance.dir_fd, job->id);
+	}
 	saver->saving--;
 	saver->failed += !!status;
 	saver->saved += !status;
@@ -180,7 +250,7 @@ void saver__reap(struct saver *saver, bool wait)
 		if (!waitpid(job->pid, &status, wait ? 0 : WNOHANG))
 			continue;
 		if (job->saving)
-			saver__count(saver, status);
+			saver__count(saver, job, status);
 		*job = saver->jobs[--saver->nr_jobs];
 	}
 }

@@ -3,6 +3,9 @@
  * Whatever touches a disk is done by a child of the daemon, at normal priority.
  * Its job is to save an incident, or to apply the retention limits. The child
  * reads the window as any other reader does.
+ *
+ * Until its job has ended an incident is in the journal, where the saver of the
+ * next daemon would find it.
  */
 #ifndef __PERF_SCHEDMON_SAVER_H
 #define __PERF_SCHEDMON_SAVER_H
@@ -11,8 +14,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 #include <linux/types.h>
+#include "incident.h"
 
-struct incident;
 struct sched_source_info;
 struct schedmon_settings;
 
@@ -22,6 +25,8 @@ struct schedmon_settings;
 struct saver_job {
 	pid_t	pid;
 	bool	saving;
+	/* The incident's entry in the journal, or 0. */
+	u64	id;
 };
 
 struct saver {
@@ -36,13 +41,30 @@ struct saver {
 	u64				saving;
 	u64				saved;
 	u64				failed;
+
+	/* The open incident as it was last noted, and its entry in the journal, or 0. */
+	struct incident			open;
+	u64				open_id;
+	/* Entries between these ids were left by an earlier daemon, and have no job yet. */
+	u64				resumed_id;
+	u64				first_id;
 };
 
 void saver__init(struct saver *saver, const struct schedmon_settings *settings,
 		 const struct sched_source_info *info);
 
-/* Only below SAVER_MAX_JOBS. With no @incident, the job is retention alone. */
-void saver__start(struct saver *saver, const struct incident *incident);
+/* Whether @open has begun, ended or changed its gravest triggers since it was last noted. */
+bool saver__is_behind(const struct saver *saver, const struct incident *open);
+void saver__note(struct saver *saver, const struct incident *open);
+
+/* Each of these may start a job, so call them only below SAVER_MAX_JOBS. */
+
+/* Saves the open incident, as it was last noted. */
+void saver__save_open(struct saver *saver);
+void saver__save(struct saver *saver, const struct incident *incident);
+/* Saves an incident that an earlier daemon left. Returns false if there are no more. */
+bool saver__resume(struct saver *saver);
+void saver__prune(struct saver *saver);
 
 /* Counts the jobs that have ended. With @wait, all have. */
 void saver__reap(struct saver *saver, bool wait);

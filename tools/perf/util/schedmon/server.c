@@ -20,6 +20,8 @@
 #define DOOR_SLOTS	32
 /* Requests between one drain and the next. Each may take a millisecond. */
 #define SERVE_BATCH	4
+/* Connections of the group for each tick. */
+#define GROUP_QUOTA	100
 
 /* The owner and the group each have their own slots, so neither can crowd the other out. */
 enum { DOOR_OWNER, DOOR_GROUP, NR_DOORS };
@@ -38,6 +40,7 @@ struct control_server {
 	int			text_fd;
 	/* Holds the real one meanwhile. Reserved, since a request may use up all descriptors. */
 	int			spare_fd;
+	unsigned int		nr_group_accepts;
 	control_handler_fn	handler;
 	void			*ctx;
 };
@@ -212,6 +215,9 @@ static void control_server__accept(struct control_server *server, u32 index)
 	u32 slot = door__choose_slot(door);
 	int *fd = &door->slots[slot];
 
+	if (index == DOOR_GROUP && ++server->nr_group_accepts == GROUP_QUOTA)
+		epoll_ctl(server->epoll_fd, EPOLL_CTL_DEL, door->listen_fd, NULL);
+
 	control_server__hang_up(server, fd);
 	*fd = accept4(door->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (*fd >= 0) {
@@ -222,6 +228,15 @@ static void control_server__accept(struct control_server *server, u32 index)
 		control_server__hang_up(server, &door->slots[door->next++ % DOOR_SLOTS]);
 		usleep(1000);
 	}
+}
+
+void control_server__tick(struct control_server *server)
+{
+	int fd = server->doors[DOOR_GROUP].listen_fd;
+
+	if (server->nr_group_accepts < GROUP_QUOTA ||
+	    !control_server__watch(server, fd, DOOR_GROUP, DOOR_SLOTS))
+		server->nr_group_accepts = 0;
 }
 
 void control_server__serve(struct control_server *server)

@@ -2,6 +2,9 @@
 /*
  * The daemon's end of the control sockets. It never waits for a client: one
  * that connects and says nothing holds a slot until a newer one needs it.
+ *
+ * The daemon is real-time, and the group must not be able to spend that. Only so
+ * many of its connections are taken between ticks; the rest wait in the backlog.
  */
 #ifndef __PERF_SCHEDMON_SERVER_H
 #define __PERF_SCHEDMON_SERVER_H
@@ -30,5 +33,7 @@ void control_server__delete(struct control_server *server);
 /* Serve whenever this is readable. */
 int control_server__fd(const struct control_server *server);
 void control_server__serve(struct control_server *server);
+/* Once a second. */
+void control_server__tick(struct control_server *server);
 
 #endif /* __PERF_SCHEDMON_SERVER_H */

@@ -239,6 +239,12 @@ int schedmon_settings__read_for(struct schedmon_settings *settings, const char *
 	return schedmon_settings__read(settings, ARRAY_SIZE(argv) - 1, argv);
 }
 
+bool schedmon_settings__need_dir(const struct schedmon_settings *settings)
+{
+	return settings->dir || conditions__any(&settings->conditions) ||
+	       settings->group != CONTROL_NO_GROUP;
+}
+
 void schedmon_settings__exit(struct schedmon_settings *settings)
 {
 	strlist__delete(settings->strings);

@@ -51,4 +51,7 @@ int schedmon_settings__read_for(struct schedmon_settings *settings, const char *
 
 void schedmon_settings__exit(struct schedmon_settings *settings);
 
+/* Whether incidents are provided for, so that there is no start without their directory. */
+bool schedmon_settings__need_dir(const struct schedmon_settings *settings);
+
 #endif /* __PERF_SCHEDMON_SETTINGS_H */

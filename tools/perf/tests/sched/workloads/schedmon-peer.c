@@ -4,12 +4,20 @@
  *
  *	hang PATH	holds 100 silent connections to the socket, says "held", and waits
  *	send PATH	sends its standard input as one packet, and prints the reply
+ *	flood PATH	asks the socket for 250 incidents, and prints how many it promised
  *	manager PATH	prints the datagrams that come to a new socket, as systemd gets them
  *	block		as "blocker", sleeps uninterruptibly until its standard input ends
+ *	crowd NUMBER	starts that many threads, says "ready", and at the end of its standard
+ *			input has each take the name "crowd" and exit
  */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -57,6 +65,18 @@ static int send_input(const char *path)
 	return reply.status ? 1 : 0;
 }
 
+static int flood(const char *path)
+{
+	static const char *const words[] = { "incident", "flood", NULL };
+	int root_fd = open("/", O_PATH), promised = 0;
+	struct control_reply reply;
+
+	for (int i = 0; i < 250; i++)
+		promised += !control__exchange(root_fd, path, words, &reply) && !reply.status;
+	printf("%d\n", promised);
+	return close(root_fd);
+}
+
 static int manager(const char *path)
 {
 	int fd = open_socket(path, SOCK_DGRAM);
@@ -84,17 +104,68 @@ static int block(void)
 	return clone(wait_for_end, stack + sizeof(stack), CLONE_VFORK | SIGCHLD, NULL) < 0;
 }
 
+struct member {
+	pthread_t	thread;
+	sem_t		leave;
+};
+
+static void *be_a_member(void *leave)
+{
+	while (sem_wait(leave))
+		continue;
+	prctl(PR_SET_NAME, "crowd");
+	return NULL;
+}
+
+/* They leave one by one: a stampede would measure the kernel's locks. */
+static int crowd(int count)
+{
+	struct member *members = calloc(count, sizeof(*members));
+	int started = 0, err = members ? 0 : ENOMEM;
+	pthread_attr_t attr;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, 256 << 10);
+	/* With no guard pages the stacks merge, and stay below vm.max_map_count. */
+	pthread_attr_setguardsize(&attr, 0);
+	while (!err && started < count) {
+		struct member *member = &members[started];
+
+		sem_init(&member->leave, 0, 0);
+		err = pthread_create(&member->thread, &attr, be_a_member, &member->leave);
+		started += !err;
+	}
+	if (err) {
+		fprintf(stderr, "Only %d threads started: %s\n", started, strerror(err));
+	} else {
+		dprintf(STDOUT_FILENO, "ready\n");
+		wait_for_end(NULL);
+	}
+	for (int i = 0; i < started; i++) {
+		sem_post(&members[i].leave);
+		pthread_join(members[i].thread, NULL);
+	}
+	pthread_attr_destroy(&attr);
+	free(members);
+	return !!err;
+}
+
 static int schedmon_peer(int argc, const char **argv)
 {
 	if (argc == 2 && !strcmp(argv[0], "hang"))
 		return hang(argv[1]);
 	if (argc == 2 && !strcmp(argv[0], "send"))
 		return send_input(argv[1]);
+	if (argc == 2 && !strcmp(argv[0], "flood"))
+		return flood(argv[1]);
+	if (argc == 2 && !strcmp(argv[0], "crowd"))
+		return crowd(atoi(argv[1]));
 	if (argc == 2 && !strcmp(argv[0], "manager"))
 		return manager(argv[1]);
 	if (argc == 1 && !strcmp(argv[0], "block"))
 		return block();
-	fprintf(stderr, "Usage: perf test -w %s {hang|send|manager} PATH | block\n", __func__);
+	fprintf(stderr, "Usage: perf test -w %s {hang|send|flood|manager} PATH | block | crowd N\n",
+		__func__);
 	return 1;
 }
 
