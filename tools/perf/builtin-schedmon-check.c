@@ -18,6 +18,7 @@
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/live/budget.h"
+#include "util/schedmon/server.h"
 #include "util/schedmon/settings.h"
 #include "util/timehist/units.h"
 
@@ -38,9 +39,27 @@ static int try_session(const struct live_options *options)
 	return 0;
 }
 
+/* In the directory or, until it is made, the nearest above it. */
+static int try_incident_dir(const struct schedmon_settings *settings, struct statfs *fs)
+{
+	char copy[PATH_MAX], trial[PATH_MAX + sizeof("/.check-XXXXXX")], *path = copy;
+
+	strlcpy(copy, settings->dir_path, sizeof(copy));
+	while (access(path, F_OK) && errno == ENOENT)
+		path = dirname(path);
+	snprintf(trial, sizeof(trial), "%s/.check-XXXXXX", path);
+	if (mkdtemp(trial) && !rmdir(trial) && !statfs(path, fs))
+		return 0;
+	pr_err("Cannot write in %s: %m; choose another --dir\n", path);
+	return -EACCES;
+}
+
 static int check_start(const struct schedmon_settings *settings)
 {
-	return try_session(&settings->live);
+	struct statfs fs;
+
+	return try_session(&settings->live) ?:
+	       schedmon_settings__need_dir(settings) ? try_incident_dir(settings, &fs) : 0;
 }
 
 static int check_tracepoints(const struct schedmon_settings *settings __maybe_unused)
@@ -120,6 +139,7 @@ static int check_room(const char *path, const struct statfs *fs, u64 needed_byte
 static int check_runtime_dir(const struct schedmon_settings *settings)
 {
 	struct schedmon_instance trial = SCHEDMON_INSTANCE_INIT;
+	struct control_server *server = NULL;
 	char name[32], path[PATH_MAX];
 	struct statfs fs = {};
 	int err;
@@ -130,8 +150,12 @@ static int check_runtime_dir(const struct schedmon_settings *settings)
 	if (err)
 		return err;
 	fstatfs(trial.dir_fd, &fs);
+	err = control_server__new(&trial, settings->group, NULL, NULL, &server);
+	control_server__delete(server);
 	schedmon_instance__remove(&trial);
 	schedmon_instance__close(&trial);
+	if (err)
+		return err;
 
 	schedmon__runtime_dir(geteuid(), path, sizeof(path));
 	if (fs.f_type == TMPFS_MAGIC)
@@ -141,20 +165,12 @@ static int check_runtime_dir(const struct schedmon_settings *settings)
 	return -EINVAL;
 }
 
-/* Of the directory or, until it is made, the nearest above it. */
 static int check_incident_dir(const struct schedmon_settings *settings)
 {
-	char copy[PATH_MAX], *path = copy;
 	struct statfs fs;
 
-	strlcpy(copy, settings->dir_path, sizeof(copy));
-	while (access(path, F_OK) && errno == ENOENT)
-		path = dirname(path);
-	if (access(path, W_OK | X_OK) || statfs(path, &fs)) {
-		pr_err("Cannot write in %s: %m; choose another --dir\n", path);
-		return -EACCES;
-	}
-	return check_room(settings->dir_path, &fs, settings->retention.min_free_bytes,
+	return try_incident_dir(settings, &fs) ?:
+	       check_room(settings->dir_path, &fs, settings->retention.min_free_bytes,
 			  "--min-free");
 }
 
@@ -165,7 +181,7 @@ static const struct check {
 	bool		vital;
 } checks[] = {
 	{ "start, as configured", check_start, true },
-	{ "a window in memory", check_runtime_dir, true },
+	{ "a window in memory, and the control sockets", check_runtime_dir, true },
 	{ "the whole machine, wakeups, and every trigger", check_tracepoints, false },
 	{ "cheaper capture with BPF", check_bpf, false },
 	{ "your own processes, with -p or a command", check_own_processes, false },

@@ -60,6 +60,8 @@ test_mistakes_are_named() {
 	configure 'kep = 30s'
 	expect_error "no setting 'kep'; did you mean 'keep'" perf schedmon start
 	expect_error "Cannot use schedmon.kep from $PWD/config" perf schedmon check
+	configure '[shedmon]' 'on = crash'
+	expect_error 'no section .shedmon.; did you mean .schedmon.' perf schedmon start
 	configure 'keep = 30'
 	expect_error "'30' is not a time" perf schedmon start
 	configure 'keep ='

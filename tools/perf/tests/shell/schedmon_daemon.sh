@@ -7,14 +7,6 @@
 # shellcheck source=lib/schedmon.sh
 . "$(dirname "$0")/lib/schedmon.sh"
 
-# expect_status CODE [OPTION...]: the output is left in ./shown.
-expect_status() {
-	local code=0
-
-	perf schedmon status "${@:2}" >shown 2>&1 || code=$?
-	expect_equal "the exit code of status" $code "$1"
-}
-
 # Capture goes on: 1,000 round trips are at least 2,000 switches.
 expect_recording() {
 	local before
@@ -262,6 +254,11 @@ test_check() {
 	PERF_CONFIG=config perf schedmon check >said
 	expect_match '^NO +saving incidents' said
 	expect_match 'less than --min-free' said
+
+	# What keeps it from starting makes it fail.
+	printf '[schedmon]\ndir = config\n' >config
+	PERF_CONFIG=config expect_error "Cannot write in $PWD/config: Not a directory" \
+		perf schedmon check
 }
 
 test_without_privilege() {
@@ -278,6 +275,8 @@ test_without_privilege() {
 		perf_as_nobody 65534 schedmon start --on crash -- true
 	expect_error '^NO +start' perf_as_nobody 65534 schedmon check
 	expect_error '^yes +your own processes' perf_as_nobody 65534 schedmon check
+	printf '[schedmon]\ngroup = 4242\n' | install -m 644 /dev/stdin config
+	PERF_CONFIG=config expect_error 'must be in that group' perf_as_nobody 65534 schedmon check
 
 	perf_as_nobody 65534 schedmon start -f --min-free 0 --on 'sleep>100ms' -- sleep 0.3 2>said
 	expect_match 'cannot see' said

@@ -104,13 +104,27 @@ static const char *skip_part(const char *text, const char *prefix)
 	return !strncmp(text, prefix, len) && text[len] == '.' ? text + len + 1 : NULL;
 }
 
+/* Other sections are not ours to judge, unless they are ours but for a slip. */
+static int reading__check_section(const struct reading *reading, const char *var)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(var, "."), var);
+	if (levenshtein(name, reading->section, 1, 1, 1, 1) > 1)
+		return 0;
+	pr_err("There is no section [%s]; did you mean [%s]?\n", name, reading->section);
+	return -1;
+}
+
 static int reading__line(const char *var, const char *value, void *data)
 {
 	struct reading *reading = data;
 	const char *key = skip_part(var, reading->section);
 	const struct option *option;
 
-	if (key && reading->subsection)
+	if (!key)
+		return reading__check_section(reading, var);
+	if (reading->subsection)
 		key = skip_part(key, reading->subsection);
 	if (!key || strchr(key, '.'))
 		return 0;

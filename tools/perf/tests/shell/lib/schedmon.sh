@@ -47,11 +47,57 @@ schedmon_is() {
 	[ "$(schedmon_stat "$1" "${@:3}")" = "$2" ]
 }
 
+# expect_status CODE [OPTION...]: the output is left in ./shown.
+expect_status() {
+	local code=0
+
+	perf schedmon status "${@:2}" >shown 2>&1 || code=$?
+	expect_equal "the exit code of status" $code "$1"
+}
+
+# schedmon_above KEY NUMBER [OPTION...]
+schedmon_above() {
+	[ "$(schedmon_stat "$1" "${@:3}")" -gt "$2" ]
+}
+
 # schedmon_kill [OPTION...]: SIGKILL for the recorder last started; returns once it is down.
 # shellcheck disable=SC2120
 schedmon_kill() {
 	kill -KILL "$schedmon_pid"
 	wait_for schedmon_is state down "$@"
+}
+
+# Whether the recorder keeps what it frees, and so has no meaningful size.
+is_sanitized() {
+	grep -qa __asan_init "$(command -v perf)"
+}
+
+# freeze PID: returns once it has stopped.
+freeze() {
+	kill -STOP "$1"
+	wait_for grep -q 'State:.T' "/proc/$1/status"
+}
+
+# brood NAME NUMBER: that many processes, one after another, take the name and exit.
+brood() {
+	# shellcheck disable=SC2016
+	bash -c 'for ((n = 0; n < $1; n++)); do (printf "$0" >/proc/self/comm); done' "$@"
+}
+
+# exits_of NAME [OPTION...]: how many tasks of that name a dump shows leaving a CPU for good.
+exits_of() {
+	perf schedmon dump --format text --state --comm "$1" "${@:2}" 2>/dev/null |
+		awk '$2 ~ /^\[[0-9]+\]$/ && $7 ~ /^[XZ]$/ { n++ } END { print n + 0 }'
+}
+
+# accounts_for NUMBER LOST NAME [OPTION...]: that many exits are in the window, but for those
+# that it may have lost since it had lost LOST. For wait_for: a parent can outrun a last switch.
+accounts_for() {
+	local seen
+
+	seen=$(exits_of "${@:3}")
+	[ "$seen" -le "$1" ] &&
+		[ $((seen + $(schedmon_stat lost) - $2)) -ge "$1" ]
 }
 
 # incident_field KEY: its value in each incident under ./incidents.
