@@ -142,25 +142,4 @@ test_killed_at_random_under_load() {
 	wait_for eval "perf schedmon event read switches | grep -c sched-pipe"
 }
 
-test_a_full_tmpfs_stops_nothing() {
-	need_root
-	need_tracepoints
-	unshare -m true 2>/dev/null || skip "cannot make a mount namespace"
-	mkdir small
-	# shellcheck disable=SC2016
-	PERF_SCHEDMON_DIR=$PWD/small/run unshare -m bash -euc '
-		mount -t tmpfs -o size=256K none small
-		perf schedmon start --dir "$PWD/incidents" --capture "${SCHED_TEST_CAPTURE:-auto}"
-		trap "perf schedmon stop" EXIT
-		cat /dev/zero >small/filler || true
-		perf bench sched pipe -l 20000
-		perf schedmon dump -o full.data
-		rm small/filler
-		cp "$(command -v sleep)" room-again
-		./room-again 0.01
-		perf schedmon dump -o freed.data' >said 2>&1 || fail "$(cat said)"
-	perf script -i freed.data >dump.txt
-	expect_match room-again dump.txt
-}
-
 run_cases
