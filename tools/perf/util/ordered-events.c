@@ -20,6 +20,7 @@
 #include <linux/zalloc.h>
 #include "debug.h"
 #include "ordered-events-batch.h"
+#include "ordered-events-relay.h"
 #include "ordered-events-store.h"
 #include "session.h"
 #include "ui/progress.h"
@@ -277,13 +278,14 @@ static __always_inline u64 merge__replay(const struct merge *merge, size_t rank,
  * it is like @entry. Past the run's end the guess is no record, which is harmless.
  */
 static __always_inline void run__prefetch(const struct oe_run *run, struct oe_entry *entry,
-					  size_t ahead)
+					  size_t ahead, const struct ordered_events *oe)
 {
 	struct oe_entry *later = (void *)entry__next(entry) + ahead * OE_BORROWED_SIZE;
 	char *record;
 
 	__builtin_prefetch((char *)later + 256);
-	if (!(entry->info & OE_ENTRY_BORROWED) ||
+	/* Behind a relay, it is another thread that reads the records. */
+	if (oe->relay || !(entry->info & OE_ENTRY_BORROWED) ||
 	    (char *)later + OE_BORROWED_SIZE > (char *)run->slab + SLAB_SIZE)
 		return;
 	memcpy(&record, later->payload, sizeof(record));
@@ -297,8 +299,8 @@ static __always_inline void run__prefetch(const struct oe_run *run, struct oe_en
 	}
 }
 
-static __always_inline int entry__deliver(struct oe_entry *entry, const struct oe_run *run,
-					  struct ordered_events *oe)
+static __always_inline int entry__call_back(struct oe_entry *entry, const struct oe_run *run,
+					    struct ordered_events *oe)
 {
 	struct ordered_event event = {
 		.timestamp	= entry->timestamp,
@@ -306,8 +308,22 @@ static __always_inline int entry__deliver(struct oe_entry *entry, const struct o
 		.file_path	= run->file_path,
 		.event		= entry__event(entry),
 	};
-	int err = oe->deliver(oe, &event);
 
+	return oe->deliver(oe, &event);
+}
+
+static __always_inline int entry__deliver(struct oe_entry *entry, const struct oe_run *run,
+					  struct ordered_events *oe)
+{
+	int err;
+
+	if (!oe->relay)
+		err = entry__call_back(entry, run, oe);
+	else if (likely(entry->info & OE_ENTRY_BORROWED))
+		err = oe_relay__push(oe->relay, entry__event(entry), entry->info >> OE_ENTRY_BITS,
+				     run->file_path);
+	else
+		err = oe_relay__drain(oe->relay) ?: entry__call_back(entry, run, oe);
 	if (likely(!err)) {
 		oe->last_flush = entry->timestamp;
 		oe->nr_events--;
@@ -338,7 +354,7 @@ static noinline int merge__deliver_streak(const struct merge *merge, size_t rank
 		/* LINK wraps round, and END is beyond any time. */
 		if (next->timestamp - 1 >= last - 1)
 			break;
-		run__prefetch(run, entry, PREFETCH_DEPTH);
+		run__prefetch(run, entry, PREFETCH_DEPTH, oe);
 		err = entry__deliver(entry, run, oe);
 		if (unlikely(err))
 			break;
@@ -359,7 +375,7 @@ static __always_inline int merge__deliver_one(const struct merge *merge, size_t 
 
 	/* Choose the next winner first, so that it is fetched while this is delivered. */
 	if (likely(early)) {
-		run__prefetch(run, run->head, merge->ahead);
+		run__prefetch(run, run->head, merge->ahead, oe);
 		*key = merge__replay(merge, rank, merge__key_of(merge, next, rank));
 		if (likely(*key != END))
 			__builtin_prefetch(merge->runs[merge__rank(merge, *key)].head);

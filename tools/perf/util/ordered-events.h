@@ -14,6 +14,7 @@
 #include <linux/compiler.h>
 #include <linux/types.h>
 
+struct oe_relay;
 struct oe_run;
 struct oe_slab;
 struct ordered_events;
@@ -73,6 +74,8 @@ struct ordered_events {
 	bool				copy_on_queue;
 	ordered_events__deliver_t	deliver;
 	void				*data;
+	/* If set, it takes the place of @deliver: see ordered-events-relay.h. */
+	struct oe_relay			*relay;
 
 	/* Private from here on. The open run, which the next event may extend: */
 	char				*tail;

@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +75,16 @@ static void damage__add(struct scan_damage *damage, const char *what, const char
 
 void session_scan__bad_record(struct session_scan *scan, const char *path, u64 offset)
 {
-	damage__add(&scan->bad_records, NULL, path ?: scan->streams->path, offset);
+	/* Whichever thread finds it, the one to name is the lowest. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct scan_damage *bad = &scan->bad_records;
+
+	pthread_mutex_lock(&lock);
+	if (!bad->count++ || offset < bad->offset) {
+		bad->path = path;
+		bad->offset = offset;
+	}
+	pthread_mutex_unlock(&lock);
 }
 
 void session_scan__bad_feature(struct session_scan *scan, const char *what, const char *path,

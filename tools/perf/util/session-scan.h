@@ -86,7 +86,7 @@ int session_scan__process(struct session_scan *scan, struct perf_session *sessio
 /* Ends the scan early, as if the input ended here. For record() to call. */
 void session_scan__stop(struct session_scan *scan);
 
-/* For a record that turns out to be malformed only when it is delivered. */
+/* For a record that turns out to be malformed only when it is delivered, in any thread. */
 void session_scan__bad_record(struct session_scan *scan, const char *path, u64 offset);
 /* For the section of the header at @offset, which is passed over. */
 void session_scan__bad_feature(struct session_scan *scan, const char *what, const char *path,

@@ -30,33 +30,38 @@ void delays__exit(struct delays *delays)
 	*delays = (struct delays) {};
 }
 
-static inline int delays__count(struct delays *delays, u32 row, u32 column, u64 count)
+/* NULL if out of memory. */
+static inline u64 *delays__bucket(struct delays *delays, u32 row, u32 column)
 {
 	if (!delays->rows[row])
 		delays->rows[row] = calloc(DELAYS_ROW_SIZE, sizeof(u64));
-	if (!delays->rows[row])
-		return -ENOMEM;
-	delays->rows[row][column] += count;
-	return 0;
+	return delays->rows[row] ? &delays->rows[row][column] : NULL;
 }
 
 /* Counts the values of @from, which may be @delays itself. */
 static int delays__count_values(struct delays *delays, const struct delays *from)
 {
-	int err = 0;
+	u64 *buckets[DELAYS_EXACT];
+	u32 nr = from->nr_values;
 
 	if (!delays->rows)
 		delays->rows = calloc(DELAYS_NR_ROWS, sizeof(*delays->rows));
 	if (!delays->rows)
 		return -ENOMEM;
-	for (u32 i = 0; i < from->nr_values && !err; i++) {
+	/* Few of the buckets are in the cache, so all are fetched before any is needed. */
+	for (u32 i = 0; i < nr; i++) {
 		u64 value = from->values[i];
 		u32 row = delays__row(value);
 
-		err = delays__count(delays, row, (value >> delays__shift(row)) % DELAYS_ROW_SIZE,
-				    1);
+		buckets[i] = delays__bucket(delays, row,
+					    (value >> delays__shift(row)) % DELAYS_ROW_SIZE);
+		if (!buckets[i])
+			return -ENOMEM;
+		__builtin_prefetch(buckets[i], 1);
 	}
-	return err;
+	for (u32 i = 0; i < nr; i++)
+		++*buckets[i];
+	return 0;
 }
 
 static int delays__flush(struct delays *delays)
@@ -86,9 +91,13 @@ int delays__merge(struct delays *delays, const struct delays *other)
 {
 	int err = delays__count_values(delays, other);
 
-	for (u32 row = 0; other->rows && row < DELAYS_NR_ROWS; row++) {
-		for (u32 column = 0; other->rows[row] && column < DELAYS_ROW_SIZE; column++)
-			err = err ?: delays__count(delays, row, column, other->rows[row][column]);
+	for (u32 row = 0; !err && other->rows && row < DELAYS_NR_ROWS; row++) {
+		u64 *counts = other->rows[row] ? delays__bucket(delays, row, 0) : NULL;
+
+		if (other->rows[row] && !counts)
+			err = -ENOMEM;
+		for (u32 column = 0; counts && column < DELAYS_ROW_SIZE; column++)
+			counts[column] += other->rows[row][column];
 	}
 	if (other->max_ns > delays->max_ns || !delays->nr) {
 		delays->max_ns = other->max_ns;

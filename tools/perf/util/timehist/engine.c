@@ -225,7 +225,9 @@ static __always_inline int engine__arrive(struct sched_engine *engine,
 	wait->in_ns = event->time_ns;
 	wait->cpu = event->cpu;
 	task->state = SCHED_TASK__RUNNING;
-	return task->task.tid ? engine__notify(engine, wait, &task->task, wait) : 0;
+	if (!engine->tells_waits || !task->task.tid)
+		return 0;
+	return engine__notify(engine, wait, &task->task, wait);
 }
 
 static __always_inline int engine__switch(struct sched_engine *engine, struct engine_cpu *cpu,
@@ -507,6 +509,7 @@ void sched_engine__observe(struct sched_engine *engine, struct sched_observer *o
 	observer->next = NULL;
 	observer->offset = sched_engine__reserve(engine, observer->task_size);
 	engine->tells_runs |= !!observer->run;
+	engine->tells_waits |= !!observer->wait;
 	if (observer->event)
 		engine->event_mask |= observer->event_mask ?: ~0U;
 }

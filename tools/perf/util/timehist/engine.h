@@ -210,6 +210,7 @@ struct sched_engine {
 	u32			features;
 	u32			event_mask;
 	bool			tells_runs;
+	bool			tells_waits;
 	u32			nr_blind;
 	u32			cpus_size;
 	/* No CPU has lost events since then. Unknown while one is losing them. */

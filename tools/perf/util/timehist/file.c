@@ -6,6 +6,9 @@
  * Records without a time, which describe what existed before the recording,
  * are queued with the earliest time there is. So the sink begins only when
  * the recording has described itself, and the first samples have been seen.
+ *
+ * From then on a relay delivers in a second thread, and the sink runs there. The
+ * two sides share only the session, which the reading side changes after a drain.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +25,7 @@
 #include "util/evsel.h"
 #include "util/machine.h"
 #include "util/ordered-events-batch.h"
+#include "util/ordered-events-relay.h"
 #include "util/session.h"
 #include "util/session-scan.h"
 #include "util/tool.h"
@@ -52,8 +56,14 @@ struct sched_file {
 	struct perf_tool	tool;
 	struct perf_data	data;
 	struct perf_session	*session;
-	struct sched_decoder	*decoder;
 	enum file_scope		scope;
+	/* The reading side has a decoder of its own, only to find ids and times. */
+	struct sched_decoder	*framer;
+	struct oe_relay		*relay;
+	struct file_cpu		cpus[SCHED_CPU_LIMIT];
+
+	/* The delivering side, which @cpus keeps out of the other's cache lines. */
+	struct sched_decoder	*decoder;
 	/* The caller's sink, and the one that the decoder feeds: that, or @stacks_sink. */
 	struct sched_sink	*sink;
 	struct sched_sink	*decoded;
@@ -61,7 +71,6 @@ struct sched_file {
 	struct sched_stacks	*stacks;
 	/* The record being delivered. */
 	union perf_event	*record;
-	struct file_cpu		cpus[SCHED_CPU_LIMIT];
 };
 
 static bool has_switch_records(struct evlist *evlist)
@@ -78,7 +87,9 @@ static bool has_switch_records(struct evlist *evlist)
 static int sched_file__new_decoder(struct sched_file *file)
 {
 	struct perf_session *session = file->session;
-	int err = sched_decoder__new(session->evlist, session->header.needs_swap, &file->decoder);
+	bool swapped = session->header.needs_swap;
+	int err = sched_decoder__new(session->evlist, swapped, &file->framer) ?:
+		  sched_decoder__new(session->evlist, swapped, &file->decoder);
 
 	if (err || sched_decoder__has(file->decoder, SAMPLE_KIND__SWITCH) ||
 	    has_switch_records(session->evlist))
@@ -110,7 +121,7 @@ static __always_inline int sched_file__read_sample(struct sched_file *file,
 	struct record_id id = { .cpu = SCHED_CPU_UNKNOWN };
 	struct file_cpu *cpu;
 
-	if (unlikely(!sched_decoder__sample_id(file->decoder, record, &id, swapped)))
+	if (unlikely(!sched_decoder__sample_id(file->framer, record, &id, swapped)))
 		return -EBADMSG;
 	if (unlikely(dump_trace))
 		return sched_file__queue(file, record, id.time_ns, offset);
@@ -141,7 +152,7 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 	    record->header.type != PERF_RECORD_KSYMBOL &&
 	    !dump_trace)
 		return 0;
-	if (!sched_decoder__record_id(file->decoder, record, &id))
+	if (!sched_decoder__record_id(file->framer, record, &id))
 		return -EBADMSG;
 	if (id.time_ns) {
 		file->scan.time_ns = id.time_ns;
@@ -162,13 +173,15 @@ static int sched_file__read_sideband(struct sched_file *file, union perf_event *
 static int sched_file__read_own_record(struct sched_file *file, union perf_event *record,
 				       u64 offset)
 {
-	s64 ret;
+	s64 ret = 0;
 
 	/* The decoder has taken the events as they were. */
-	if (file->decoder && (record->header.type == PERF_RECORD_HEADER_ATTR ||
-			      record->header.type == PERF_RECORD_HEADER_TRACING_DATA))
+	if (file->framer && (record->header.type == PERF_RECORD_HEADER_ATTR ||
+			     record->header.type == PERF_RECORD_HEADER_TRACING_DATA))
 		return -EBADMSG;
-	ret = file_header__record(file->session, record, offset, &file->scope);
+	if (record->header.type != PERF_RECORD_FINISHED_ROUND)
+		ret = oe_relay__drain(file->relay);
+	ret = ret ?: file_header__record(file->session, record, offset, &file->scope);
 	if (ret > 0)
 		file->scan.extra_bytes = ret;
 	return min_t(s64, ret, 0);
@@ -182,11 +195,11 @@ static size_t sched_file__read_bulk(struct session_scan *scan, char *data, size_
 {
 	struct sched_file *file = container_of(scan, struct sched_file, scan);
 	struct ordered_events *queue = &file->session->ordered_events;
-	const struct format_slot *slots = file->decoder->slots;
-	const struct id_layout layout = file->decoder->layout;
+	const struct format_slot *slots = file->framer->slots;
+	const struct id_layout layout = file->framer->layout;
 	size_t id_at = layout.id, at = 0;
 	struct oe_batch batch = ordered_events__begin_batch(queue, scan->path);
-	u64 mask = file->decoder->slot_mask;
+	u64 mask = file->framer->slot_mask;
 
 	while (size - at >= id_at + sizeof(u64)) {
 		union perf_event *record = (union perf_event *)(data + at);
@@ -233,11 +246,18 @@ static int sched_file__read_plain(struct session_scan *scan, union perf_event *r
 	return sched_file__read_sample(file, record, offset, false);
 }
 
-static void sched_file__speed_up(struct sched_file *file)
+static int sched_file__take(void *data, const struct oe_relay_batch *batch);
+
+static int sched_file__speed_up(struct sched_file *file)
 {
 	file->scan.record = sched_file__read_plain;
-	if (file->decoder->layout.id)
+	if (file->framer->layout.id)
 		file->scan.bulk = sched_file__read_bulk;
+	/* To hand copies over would cost more than it saves. */
+	if (file->scan.transient)
+		return 0;
+	file->relay = oe_relay__new(&file->session->ordered_events, sched_file__take);
+	return file->relay ? 0 : sched_decoder__out_of_memory();
 }
 
 static noinline int sched_file__read_any(struct session_scan *scan, union perf_event *record,
@@ -248,7 +268,7 @@ static noinline int sched_file__read_any(struct session_scan *scan, union perf_e
 
 	if (record->header.type >= PERF_RECORD_USER_TYPE_START)
 		return sched_file__read_own_record(file, record, offset);
-	err = file->decoder ? 0 : sched_file__new_decoder(file);
+	err = file->framer ? 0 : sched_file__new_decoder(file);
 	if (err)
 		return err;
 	if (record->header.type != PERF_RECORD_SAMPLE)
@@ -256,9 +276,9 @@ static noinline int sched_file__read_any(struct session_scan *scan, union perf_e
 
 	if (file->decoder->ids.space == ID_SPACE__UNKNOWN)
 		err = sched_decoder__probe(file->decoder, record);
-	else if (!file->decoder->swapped && !dump_trace)
-		sched_file__speed_up(file);
-	return err ?: sched_file__read_sample(file, record, offset, file->decoder->swapped);
+	else if (!file->framer->swapped && !dump_trace)
+		err = sched_file__speed_up(file);
+	return err ?: sched_file__read_sample(file, record, offset, file->framer->swapped);
 }
 
 /* Without this, a CPU whose last events are missing would seem to have stopped switching. */
@@ -340,44 +360,61 @@ static void sched_file__kernel_symbol(struct sched_file *file, union perf_event 
 		machine__process_ksymbol(&file->session->machines.host, record, NULL);
 }
 
-static noinline int sched_file__deliver_other(struct sched_file *file, struct ordered_event *queued)
+static noinline int sched_file__decode_other(struct sched_file *file, union perf_event *record)
 {
-	union perf_event *record = queued->event;
-
-	if (record->header.type == RECORD_CUT)
-		return file->sink->event(file->sink, &(struct sched_event) {
-			.time_ns	= queued->timestamp,
-			.cpu		= record->header.misc,
-			.type		= SCHED_EVENT__CPU_OFF,
-			.curr		= SCHED_ACTOR_UNKNOWN,
-			.task		= SCHED_ACTOR_UNKNOWN,
-			.off.reason	= SCHED_OFF__UNREADABLE,
-		});
 	if (record->header.type == PERF_RECORD_KSYMBOL)
 		sched_file__kernel_symbol(file, record);
 	return sched_decoder__sideband(file->decoder, record, SCHED_CPU_UNKNOWN, file->decoded);
 }
 
+/* The origin is looked at only if @record turns out to be malformed. */
+static __always_inline int sched_file__decode(struct sched_file *file, union perf_event *record,
+					      const struct oe_origin *origin)
+{
+	int err;
+
+	file->record = record;
+	if (likely(record->header.type == PERF_RECORD_SAMPLE))
+		err = sched_decoder__sample(file->decoder, record, SCHED_CPU_UNKNOWN, file->decoded);
+	else
+		err = sched_file__decode_other(file, record);
+	if (likely(err != -EBADMSG))
+		return err;
+	session_scan__bad_record(&file->scan, origin->file_path, origin->file_offset);
+	return 0;
+}
+
+static int sched_file__take(void *data, const struct oe_relay_batch *batch)
+{
+	struct sched_file *file = data;
+	int err = file->decoded ? 0 : sched_file__begin(file);
+
+	for (size_t i = 0; i < batch->nr && !err; i++)
+		err = sched_file__decode(file, oe_relay_batch__event(batch, i), &batch->origins[i]);
+	return err;
+}
+
 static int sched_file__deliver(struct ordered_events *queue, struct ordered_event *queued)
 {
+	struct oe_origin origin = { queued->file_offset, queued->file_path };
 	struct sched_file *file = queue->data;
 	int err = likely(file->decoded) ? 0 : sched_file__begin(file);
 
 	if (unlikely(err))
 		return err;
-	if (unlikely(dump_trace) && queued->event->header.type != RECORD_CUT)
+	if (unlikely(queued->event->header.type == RECORD_CUT))
+		return file->sink->event(file->sink, &(struct sched_event) {
+			.time_ns	= queued->timestamp,
+			.cpu		= queued->event->header.misc,
+			.type		= SCHED_EVENT__CPU_OFF,
+			.curr		= SCHED_ACTOR_UNKNOWN,
+			.task		= SCHED_ACTOR_UNKNOWN,
+			.off.reason	= SCHED_OFF__UNREADABLE,
+		});
+	if (unlikely(dump_trace))
 		file_dump__record(file->session, queued->event, queued->file_offset,
 				  queued->file_path);
-	file->record = queued->event;
-	if (likely(queued->event->header.type == PERF_RECORD_SAMPLE))
-		err = sched_decoder__sample(file->decoder, queued->event, SCHED_CPU_UNKNOWN,
-					    file->decoded);
-	else
-		err = sched_file__deliver_other(file, queued);
-	if (likely(err != -EBADMSG))
-		return err;
-	session_scan__bad_record(&file->scan, queued->file_path, queued->file_offset);
-	return 0;
+	return sched_file__decode(file, queued->event, &origin);
 }
 
 static int sched_file__read(struct sched_source *source, struct sched_sink *sink)
@@ -391,6 +428,7 @@ static int sched_file__read(struct sched_source *source, struct sched_sink *sink
 	ordered_events__set_copy_on_queue(queue, true);
 
 	err = session_scan__process(&file->scan, file->session);
+	err = oe_relay__drain(file->relay) ?: err;
 	if (!err && !file->decoder)
 		err = sched_file__new_decoder(file);
 	if (!err && !file->decoded)
@@ -407,7 +445,9 @@ static void sched_file__delete(struct sched_source *source)
 {
 	struct sched_file *file = container_of(source, struct sched_file, source);
 
+	oe_relay__delete(file->relay);
 	sched_stacks__delete(file->stacks);
+	sched_decoder__delete(file->framer);
 	sched_decoder__delete(file->decoder);
 	perf_session__delete(file->session);
 	if (file->scan.progress_fd >= 0)

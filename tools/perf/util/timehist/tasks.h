@@ -143,7 +143,7 @@ sched_tasks__resolve(struct sched_tasks *tasks, const struct sched_event *event,
 	if (likely(task && !task->dead &&
 		   (actor->tgid == task->tgid || actor->tgid == SCHED_ID_UNKNOWN) &&
 		   (actor->prio == task->prio || actor->prio == SCHED_PRIO_UNKNOWN) &&
-		   (!actor->comm || sched_task__was_called(task, actor->comm))))
+		   (unlikely(!actor->comm) || sched_task__was_called(task, actor->comm))))
 		return task;
 	return sched_tasks__learn(tasks, event, actor);
 }
