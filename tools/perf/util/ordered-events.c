@@ -289,6 +289,8 @@ static __always_inline void run__prefetch(const struct oe_run *run, struct oe_en
 	    (char *)later + OE_BORROWED_SIZE > (char *)run->slab + SLAB_SIZE)
 		return;
 	memcpy(&record, later->payload, sizeof(record));
+	if (!record)
+		return;
 	__builtin_prefetch(record);
 	__builtin_prefetch(record + 64);
 	__builtin_prefetch(record + 127);

@@ -81,7 +81,7 @@ static int timehist_filter__set_comms(struct timehist_filter *filter, const char
 		while (len > 1 && isspace(text[len - 1]))
 			len--;
 		pos = (char *)mempcpy(pos, text, len) + 1;
-		text += len;
+		text += strcspn(text, ",\r\n");
 	}
 	if (pos != filter->comms)
 		return 0;

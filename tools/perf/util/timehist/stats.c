@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <linux/zalloc.h>
 #include "util/stat.h"
+#include "array.h"
 #include "id-map.h"
 #include "stats.h"
 
@@ -127,18 +128,10 @@ void timehist_stats__retire(struct timehist_stats *stats, struct task_stats *tas
 
 int timehist_stats__grow_cpus(struct timehist_stats *stats, u32 nr_cpus)
 {
-	struct cpu_stats *cpus;
-
-	if (nr_cpus <= stats->nr_cpus)
-		return 0;
-	cpus = realloc(stats->cpus, nr_cpus * sizeof(*cpus));
-	if (!cpus)
+	if (nr_cpus && array__reach(stats->cpus, stats->cpus_capacity, nr_cpus - 1))
 		return -ENOMEM;
-	stats->cpus = cpus;
-	for (; stats->nr_cpus < nr_cpus; stats->nr_cpus++) {
-		cpus[stats->nr_cpus] = (struct cpu_stats) {};
-		id_map__init(&cpus[stats->nr_cpus].stack_map);
-	}
+	for (; stats->nr_cpus < nr_cpus; stats->nr_cpus++)
+		id_map__init(&stats->cpus[stats->nr_cpus].stack_map);
 	return 0;
 }
 

@@ -116,6 +116,7 @@ struct timehist_stats {
 	u64			nr_overflow;
 	struct cpu_stats	*cpus;
 	u32			nr_cpus;
+	size_t			cpus_capacity;
 	struct hashmap		cgroups;
 	struct cgroup_stats	*last_cgroup;
 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <linux/string.h>
 #include "util/debug.h"
-#include "util/util.h"
+#include "array.h"
 #include "timeline.h"
 
 /* Deep enough to get from the scheduler through a file system to the program's own frames. */
@@ -80,8 +80,7 @@ static noinline int timeline__update(struct timeline *timeline, struct timeline_
 {
 	if (!entry->task) {
 		if (task->serial >= SPAN_VALUE_LIMIT - WAKER__TASK ||
-		    realloc_array_as_needed(timeline->tasks, timeline->nr_tasks, task->serial,
-					    NULL))
+		    array__reach(timeline->tasks, timeline->nr_tasks, task->serial))
 			return -ENOMEM;
 		timeline->tasks[task->serial] = entry;
 		entry->task = task;
@@ -107,7 +106,7 @@ timeline__entry(struct timeline *timeline, const struct sched_task *task, u64 ti
 static __always_inline struct lane *timeline__cpu(struct timeline *timeline, u32 cpu)
 {
 	if (unlikely(cpu >= timeline->nr_cpus) &&
-	    realloc_array_as_needed(timeline->cpus, timeline->nr_cpus, cpu, NULL))
+	    array__reach(timeline->cpus, timeline->nr_cpus, cpu))
 		return NULL;
 	return &timeline->cpus[cpu];
 }
@@ -143,8 +142,7 @@ static noinline int timeline__keep_stack(struct timeline *timeline, struct timel
 		return 0;
 	if (!hashmap__find(&timeline->stack_numbers, stack, &number)) {
 		number = timeline->nr_stacks + 1;
-		if (realloc_array_as_needed(timeline->stacks, timeline->stacks_capacity,
-					    (size_t)number, NULL) ||
+		if (array__reach(timeline->stacks, timeline->stacks_capacity, number) ||
 		    hashmap__add(&timeline->stack_numbers, stack, number))
 			return -ENOMEM;
 		timeline->stacks[++timeline->nr_stacks] = stack;
