@@ -25,6 +25,8 @@
 #include "proc.h"
 #include "session.h"
 
+/* 32,768 events: tens of milliseconds of the fastest switching. */
+#define RING_BYTES		(1024 * 1024)
 /* A BPF array's size, and so the sum of the rings, must fit in 32 bits. */
 #define MAX_RINGS_BYTES		(2ULL << 30)
 /* The shared ring is as large as one CPU's for each so many CPUs. */
@@ -221,7 +223,7 @@ static int bpf_backend__plan(struct bpf_backend *bpf)
 	u32 nr_shared = shared_ring_multiple(nr_online);
 	struct live_ring_plan plan = {
 		.nr_rings = nr_online + nr_shared,
-		.pages = host->options->ring_pages ?: BPF_DEFAULT_RING_BYTES / page_size,
+		.pages = host->options->ring_pages ?: live_budget__pages(RING_BYTES, nr_online),
 		.exact = host->options->ring_pages,
 		.option = "-m",
 		.record_bytes = sizeof(struct capture_cgroup),

@@ -11,12 +11,13 @@
 #include <stddef.h>
 #include <linux/types.h>
 #include "util/bpf_skel/sched_capture.h"
+#include "budget.h"
 #include "queue.h"
 
 struct live_host;
 
-/* 16,384 events: tens of milliseconds of the fastest switching. */
-#define BPF_DEFAULT_RING_BYTES	(512 * 1024)
+/* Of a machine with many CPUs. */
+#define BPF_DEFAULT_RING_BYTES	LIVE_CROWDED_RING_BYTES
 
 /* What the streams of one machine have in common. */
 struct bpf_streams {

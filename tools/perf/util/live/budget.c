@@ -24,6 +24,8 @@
 /* Whatever the limits, rings take at most these parts of RAM: unasked, and when asked. */
 #define PLANNED_RAM_SHARE	64
 #define EXACT_RAM_SHARE		2
+/* With many CPUs, rings shrink to share this, down to the size that perf record uses. */
+#define ALL_RINGS_BYTES		(64 * 1024 * 1024)
 
 static u64 less(u64 a, u64 b)
 {
@@ -137,6 +139,13 @@ static u64 live_budget__modest_share(const struct live_budget *budget, u64 least
 	u64 harmless = less(budget->memlock_bytes, budget->others_bytes + budget->pinned_bytes);
 
 	return !budget->unlimited && harmless >= least_bytes ? min(share, harmless) : share;
+}
+
+u32 live_budget__pages(u32 size_bytes, u32 nr_rings)
+{
+	while (size_bytes > LIVE_CROWDED_RING_BYTES && (u64)size_bytes * nr_rings > ALL_RINGS_BYTES)
+		size_bytes /= 2;
+	return size_bytes / page_size;
 }
 
 static u64 live_ring_plan__bytes(const struct live_ring_plan *plan, u32 pages)

@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
+#define LIVE_CROWDED_RING_BYTES	(512 * 1024)
+
 struct live_budget {
 	bool	unlimited;
 	/* The user's allowance, and what the user's other processes hold of it. */
@@ -38,6 +40,9 @@ struct live_ring_plan {
 void live_budget__init(struct live_budget *budget);
 /* What the kernel would still grant. */
 u64 live_budget__room(const struct live_budget *budget);
+
+/* What to plan for each of @nr_rings that would best have @size_bytes: less if they are many. */
+u32 live_budget__pages(u32 size_bytes, u32 nr_rings);
 
 /*
  * Settles @plan->pages, and takes nothing. Returns -ENOMEM if the rings cannot

@@ -34,9 +34,6 @@
 
 /* A CPU that does nothing but switch fills this in about 40 ms. */
 #define RING_BYTES		(4 * 1024 * 1024)
-/* With many CPUs, rings shrink to share this, down to the size that perf record uses. */
-#define ALL_RINGS_BYTES		(64 * 1024 * 1024)
-#define SHARED_RING_BYTES	(512 * 1024)
 /* Walks of a tree that is growing while we attach to it. */
 #define ATTACH_ROUNDS		4
 
@@ -218,14 +215,11 @@ static int perf_backend__make_rings(struct perf_backend *perf)
 	struct live_host *host = perf->host;
 	struct live_ring_plan *plan = &perf->plan;
 	u32 nr_rings = perf_cpu_map__nr(host->present);
-	u32 size_bytes = RING_BYTES;
 	int err;
 
-	while (size_bytes > SHARED_RING_BYTES && (u64)size_bytes * nr_rings > ALL_RINGS_BYTES)
-		size_bytes /= 2;
 	*plan = (struct live_ring_plan) {
 		.nr_rings = nr_rings,
-		.pages = host->options->ring_pages ?: size_bytes / page_size,
+		.pages = host->options->ring_pages ?: live_budget__pages(RING_BYTES, nr_rings),
 		.exact = host->options->ring_pages,
 		.option = "-m",
 		.record_bytes = perf_events__record_bytes(perf->evlist),
