@@ -170,7 +170,8 @@ static int live_session__deliver(struct live_session *session, u64 until_ns)
 
 	if (until_ns <= session->inlet.complete_ns)
 		return 0;
-	err = live_queue__flush(&session->queue, until_ns);
+	err = session->standby ? live_standby__flush(session->standby, until_ns) :
+				 live_queue__flush(&session->queue, until_ns);
 	session->inlet.complete_ns = until_ns;
 	return err;
 }
