@@ -290,6 +290,20 @@ test_del_frees_everything() {
 	expect_equal "pinned bytes" "$(schedmon_stat pinned_bytes)" "$pinned"
 }
 
+# The formats of these take some 200 KiB each time that they are parsed.
+test_refusals_cost_no_memory() {
+	local before
+
+	need_tracepoints
+	! is_sanitized || skip "a sanitizer keeps what is freed"
+	schedmon_start -m 16
+	for n in {0..50}; do
+		expect_error "at least" perf schedmon event add many 'sched:*,task:*' --size 1
+		[ "$n" != 0 ] || before=$(schedmon_stat resident_bytes)
+	done
+	! schedmon_above resident_bytes $((before + (4 << 20))) || fail "it grew from $before bytes"
+}
+
 test_hotplug() {
 	need_guest
 	need_cpus 2
