@@ -2,25 +2,17 @@
 # mmap-output: upstream's record, pipe and compression tests end as on stock
 # SPDX-License-Identifier: GPL-2.0
 
-suites=$(realpath "$(dirname "$0")")
 # shellcheck source=lib/sched.sh
-. "$suites/lib/sched.sh"
-
-# verdicts SUITE: of its parts, and its exit status.
-verdicts() {
-	local status=0
-
-	bash "$suites/$1" >log 2>&1 || status=$?
-	grep -aoE '^[^[]+\[(Success|Skip|Fail)' log || true
-	echo "exit $status"
-}
+. "$(dirname "$0")/lib/sched.sh"
+# shellcheck source=lib/upstream.sh
+. "$(dirname "$0")/lib/upstream.sh"
 
 expect_as_on_stock() {
 	local want
 
 	need_stock
 	[ -n "${SCHED_TEST_LONG:-}" ] || skip "takes minutes; set SCHED_TEST_LONG=1"
-	want=$(PATH=$(dirname "$PERF_STOCK"):$PATH verdicts "$1")
+	want=$(stock_verdicts "$1")
 	expect_equal "$1" "$(verdicts "$1")" "$want"
 	printf '[record]\n\tmmap-output = true\n' >config
 	expect_equal "$1 with record.mmap-output" "$(PERF_CONFIG=$PWD/config verdicts "$1")" "$want"
