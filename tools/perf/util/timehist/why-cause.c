@@ -86,11 +86,17 @@ static void text__holder(struct text *text, const struct stall_account *account,
 	}
 }
 
+/* Rather than ran others. */
+static bool stall_queue__idled(const struct stall_queue *queue)
+{
+	return queue->throttled_idle_ns >= queue->throttled_ns / DETAIL_DIVISOR;
+}
+
 static void text__throttling(struct text *text, const struct stall_account *account)
 {
 	const char *cgroup = timeline__cgroup(text->timeline, account->task, account->last_ns);
 	const struct stall_queue *queue = &account->queue;
-	bool idled = queue->throttled_idle_ns >= queue->throttled_ns / 20;
+	bool idled = stall_queue__idled(queue);
 
 	add(text, "no task: %s", idled ? "the CPU was idle" : "it was passed over on its turn");
 	if (idled && prose__round(queue->throttled_idle_ns) < prose__round(queue->throttled_ns))
@@ -325,7 +331,8 @@ void text__gist(struct text *text, const struct stall_account *account)
 		if (waker->task && waker->slept_ns > half_ns)
 			add(text, ", woken by %s", word__task(waker->task, waker->last_ns).text);
 	} else if (kind == SPAN__RUNNABLE && queue->throttled_ns > half_ns) {
-		add(text, ", likely throttled");
+		add(text, "%s",
+		    stall_queue__idled(queue) ? " beside an idle CPU" : ", likely throttled");
 	} else if (kind == SPAN__RUNNABLE && queue->holders[0].held_ns > half_ns) {
 		add(text, " behind ");
 		if (queue->holders[0].kind == HOLDER__BURST)
