@@ -260,7 +260,8 @@ CASE(throttling_on_a_busy_cpu)
 		"...    100%    70.0 ms  no task: it was passed over on its turn. Likely throttled\n"
 		"                     by the CPU limit of its cgroup /web\n\n") ?:
 	       after_turns_says(4, 4, "100 1 switch R 30; 5 2 irq 40; 9 2 switch R 40;"
-				"10 2 switch S 0", "...newcomer[40]: runnable beside an idle CPU") ?:
+				"10 2 switch S 0",
+				"...newcomer[40]: runnable beside an idle CPU") ?:
 	       /* A low weight, a cgroup that does run, and a task that had not been there. */
 	       after_turns_says(4, 20, "100 1 switch R 30", blamed) ?:
 	       after_turns_says(4, 4, "100 1 switch R 30; 130 0 switch R 11; 140 0 switch S 0",

@@ -10,7 +10,6 @@
 #include <linux/ctype.h>
 #include <linux/zalloc.h>
 #include "util/debug.h"
-#include "array.h"
 #include "perfetto.pb-c.h"
 #include "view.h"
 
@@ -43,15 +42,17 @@ struct perfetto_slot {
 	};
 	struct escaped_comm	names[2];
 	u32			cpu;
+	/* The next of that CPU in the batch. */
+	struct perfetto_slot	*next;
 };
 
 struct perfetto_view {
 	struct timehist_view		view;
 	struct timehist_view_env	env;
 	struct sched_observer		observer;
-	/* For each CPU, the tid that the trace has on it. */
-	s32				*shown;
-	size_t				nr_shown;
+	/* For each CPU, the tid that the trace has on it, and its last slot in the batch. */
+	s32				shown[SCHED_CPU_LIMIT];
+	struct perfetto_slot		*latest[SCHED_CPU_LIMIT];
 	struct perfetto_slot		slots[BATCH_EVENTS];
 	u32				nr_slots;
 	u8				packed[BATCH_EVENTS * MAX_EVENT_BYTES];
@@ -93,33 +94,20 @@ static void perfetto_view__write_bundle(struct perfetto_view *perfetto, u32 cpu,
 	perfetto_view__write(perfetto, &packet);
 }
 
-static u32 cpu_of(const Perfetto__Event *event)
-{
-	return container_of(event, struct perfetto_slot, event)->cpu;
-}
-
-static int compare_events(const void *left, const void *right)
-{
-	const Perfetto__Event *a = *(Perfetto__Event *const *)left;
-	const Perfetto__Event *b = *(Perfetto__Event *const *)right;
-
-	return (int)(cpu_of(a) - cpu_of(b)) ?: (a > b) - (a < b);
-}
-
 /* A bundle holds one CPU's events. */
 static void perfetto_view__flush(struct perfetto_view *perfetto)
 {
 	Perfetto__Event *events[BATCH_EVENTS];
-	u32 nr = perfetto->nr_slots;
 
-	for (u32 i = 0; i < nr; i++)
-		events[i] = &perfetto->slots[i].event;
-	qsort(events, nr, sizeof(*events), compare_events);
-	for (u32 first = 0, end = 0; first < nr; first = end) {
-		while (end < nr && cpu_of(events[end]) == cpu_of(events[first]))
-			end++;
-		perfetto_view__write_bundle(perfetto, cpu_of(events[first]), events + first,
-					    end - first, false);
+	for (u32 i = 0; i < perfetto->nr_slots; i++) {
+		u32 cpu = perfetto->slots[i].cpu, nr = 0;
+
+		if (!perfetto->latest[cpu])
+			continue;
+		perfetto->latest[cpu] = NULL;
+		for (struct perfetto_slot *slot = &perfetto->slots[i]; slot; slot = slot->next)
+			events[nr++] = &slot->event;
+		perfetto_view__write_bundle(perfetto, cpu, events, nr, false);
 	}
 	perfetto->nr_slots = 0;
 }
@@ -133,6 +121,10 @@ static struct perfetto_slot *perfetto_view__slot(struct perfetto_view *perfetto,
 		perfetto_view__flush(perfetto);
 	slot = &perfetto->slots[perfetto->nr_slots++];
 	slot->cpu = cpu;
+	slot->next = NULL;
+	if (perfetto->latest[cpu])
+		perfetto->latest[cpu]->next = slot;
+	perfetto->latest[cpu] = slot;
 	perfetto__event__init(&slot->event);
 	slot->event.timestamp = time_ns;
 	slot->event.pid = tid;
@@ -267,8 +259,6 @@ static int perfetto_view__on_run(struct sched_observer *observer, const struct s
 
 	if (in_ns > out_ns || !number_set__has(&filter->cpus, run->cpu))
 		return 0;
-	if (array__reach(perfetto->shown, perfetto->nr_shown, run->cpu))
-		return out_of_memory();
 	perfetto_view__introduce(perfetto, run, out_ns);
 	if (perfetto->shown[run->cpu] != run->task->tid)
 		perfetto_view__add_switch(perfetto, run->cpu, in_ns, NULL, 0, run->task);
@@ -368,10 +358,7 @@ static int perfetto_view__finish(struct timehist_view *view)
 
 static void perfetto_view__delete(struct timehist_view *view)
 {
-	struct perfetto_view *perfetto = container_of(view, struct perfetto_view, view);
-
-	free(perfetto->shown);
-	free(perfetto);
+	free(container_of(view, struct perfetto_view, view));
 }
 
 struct timehist_view *timehist_view__new_perfetto(const struct timehist_view_env *env)
