@@ -153,6 +153,10 @@ struct stall_report {
 	const struct timeline_crash	*crashes[STALL_MAX_CRASHES];
 	u32				nr_crashes;
 	size_t				nr_more_crashes;
+
+	/* Private: the query's thread in focus, and the thread that it selects if that is one. */
+	const struct timeline_task	*focus;
+	const struct timeline_task	*only;
 };
 
 /* Asks about what an incident was saved for, unless the filter wants other tasks or times. */

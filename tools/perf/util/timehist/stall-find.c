@@ -13,11 +13,8 @@
  * It counts for half in one that has been computing without a pause, and half
  * as much again in one that wakes so often that it has missed its turn.
  */
-#include <errno.h>
 #include <linux/kernel.h>
-#include "util/debug.h"
-#include "filter.h"
-#include "stall.h"
+#include "stall-find.h"
 
 /* More than are reported, since some will turn out to be links in the chains of others. */
 #define MAX_CANDIDATES		32
@@ -36,11 +33,7 @@
 #define SCORE_FIRST		(1ULL << 62)
 
 struct finder {
-	const struct timeline		*timeline;
-	const struct stall_query	*query;
-	const struct timeline_task	*focus;
-	/* With one thread there is room for several of its stalls. */
-	const struct timeline_task	*only;
+	const struct stall_report	*report;
 	struct stall			candidates[MAX_CANDIDATES];
 	u32				nr;
 };
@@ -60,61 +53,6 @@ struct scan {
 	s32				prio;
 };
 
-bool stall_query__picks_tasks(const struct stall_query *query)
-{
-	return query->filter->tids.nr || query->filter->pids.nr || query->filter->comms;
-}
-
-void stall_query__focus(struct stall_query *query, const struct sched_source_info *info)
-{
-	if (stall_query__picks_tasks(query) || info->focus_ns < query->filter->start_ns ||
-	    info->focus_ns > query->filter->end_ns)
-		return;
-	query->at_ns = info->focus_ns;
-	query->focus_tid = info->focus_tid;
-}
-
-static bool is_selected(const struct stall_query *query, const struct timeline_task *task,
-			const struct timeline_name *name)
-{
-	struct sched_task then = *task->task;
-
-	memcpy(then.comm, name->comm, sizeof(then.comm));
-	return timehist_filter__task(query->filter, &then);
-}
-
-static bool was_ever_selected(const struct stall_query *query, const struct timeline_task *task)
-{
-	for (u32 i = 0; i < task->nr_names; i++) {
-		if (is_selected(query, task, &task->names[i]))
-			return true;
-	}
-	return false;
-}
-
-/* A child bears its parent's name until it execs, and should not answer to it afterwards. */
-static bool is_selected_at(const struct stall_query *query, const struct timeline_task *task,
-			   u64 time_ns)
-{
-	return timehist_filter__task(query->filter, task->task) ||
-	       is_selected(query, task, timeline_task__name(task, time_ns));
-}
-
-const struct timeline_crash *stall__crash(const struct stall *stall)
-{
-	const struct timeline_crash *crash = &stall->task->process->crash;
-
-	return crash->signal && stall->end_ns <= crash->time_ns &&
-	       crash->time_ns - stall->end_ns <= STALL_CRASH_NEAR_NS ? crash : NULL;
-}
-
-static bool finder__focuses_on(const struct finder *finder, const struct timeline_crash *crash)
-{
-	return finder->focus && crash->signal &&
-	       crash == &finder->focus->process->crash &&
-	       finder->query->at_ns + STALL_MIN_NS > crash->time_ns;
-}
-
 static u64 overlap_ns(const struct stall *a, const struct stall *b)
 {
 	u64 start_ns = max(a->start_ns, b->start_ns), end_ns = min(a->end_ns, b->end_ns);
@@ -128,10 +66,11 @@ static void finder__remove(struct finder *finder, u32 i)
 		(--finder->nr - i) * sizeof(struct stall));
 }
 
+/* With one thread there is room for several of its stalls. */
 static bool finder__are_rivals(const struct finder *finder, const struct stall *a,
 			       const struct stall *b)
 {
-	return a->task == b->task && (!finder->only || overlap_ns(a, b));
+	return a->task == b->task && (!finder->report->only || overlap_ns(a, b));
 }
 
 /* Keeps the candidates in order of score, and only the best among rivals. */
@@ -179,7 +118,7 @@ static u32 scan__weight(const struct scan *scan, const struct stall *stall)
 static u64 finder__score(const struct finder *finder, const struct scan *scan,
 			 const struct stall *stall, u64 lost_ns)
 {
-	const struct stall_query *query = finder->query;
+	const struct stall_query *query = finder->report->query;
 	u64 score = min_t(u64, lost_ns, SCORE_FIRST >> 12) * scan__weight(scan, stall);
 	const struct timeline_crash *crash;
 
@@ -188,21 +127,23 @@ static u64 finder__score(const struct finder *finder, const struct scan *scan,
 		return 0;
 	/* Times are printed, and so typed, in whole milliseconds. */
 	if (query->at_ns && query->at_ns <= stall->end_ns &&
-	    query->at_ns + (finder->focus ? 0 : NSEC_PER_MSEC) >= stall->start_ns) {
-		if (stall->task == finder->focus || stall->task == finder->only)
+	    query->at_ns + (finder->report->focus ? 0 : NSEC_PER_MSEC) >= stall->start_ns) {
+		if (stall->task == finder->report->focus || stall->task == finder->report->only)
 			return score + SCORE_FIRST;
 		score *= WEIGHT;
 	}
 	crash = stall__crash(stall);
 	if (crash)
-		score = finder__focuses_on(finder, crash) ? score + SCORE_FIRST : score * WEIGHT;
+		score = stall_report__focuses_on(finder->report, crash) ? score + SCORE_FIRST :
+									  score * WEIGHT;
 	return finder->nr < MAX_CANDIDATES || score > finder->candidates[finder->nr - 1].score ?
 	       score : 0;
 }
 
 static void finder__offer(struct finder *finder, struct stall *stall)
 {
-	if (stall->score && is_selected_at(finder->query, stall->task, stall->end_ns))
+	if (stall->score &&
+	    stall_query__selects_at(finder->report->query, stall->task, stall->end_ns))
 		finder__insert(finder, stall);
 }
 
@@ -266,7 +207,7 @@ static noinline void finder__judge_sleep(struct finder *finder, const struct sca
 
 	if (!finder__score(finder, scan, &stall, lost_ns + length_ns))
 		return;
-	lead_up__follow(&lead_up, finder->timeline, &scan->sleep, 0);
+	lead_up__follow(&lead_up, finder->report->timeline, &scan->sleep, 0);
 
 	if (lead_up.held_up_ns * 2 >= length_ns)
 		lost_ns += lead_up.held_up_ns;
@@ -276,7 +217,7 @@ static noinline void finder__judge_sleep(struct finder *finder, const struct sca
 	else
 		return;
 	if (lead_up.held_up_ns >= length_ns - length_ns / 10)
-		stall.behind = finder->timeline->tasks[scan->sleep.value - WAKER__TASK];
+		stall.behind = finder->report->timeline->tasks[scan->sleep.value - WAKER__TASK];
 	stall.score = finder__score(finder, scan, &stall, lost_ns);
 	finder__offer(finder, &stall);
 }
@@ -382,8 +323,8 @@ static void finder__add_moment(struct finder *finder, const struct timeline_task
 {
 	const struct stall *worst = finder->nr ? &finder->candidates[0] : NULL;
 	struct stall stall = { .task = task, .asked_for = true, .score = SCORE_FIRST };
-	const struct timeline *timeline = finder->timeline;
-	u64 at_ns = finder->query->at_ns;
+	const struct timeline *timeline = finder->report->timeline;
+	u64 at_ns = finder->report->query->at_ns;
 	struct lane_cursor cursor = lane__seek(&task->lane, at_ns - (at_ns == timeline->end_ns));
 	struct span span;
 
@@ -397,125 +338,25 @@ static void finder__add_moment(struct finder *finder, const struct timeline_task
 			stall.end_ns = span.end_ns;
 	}
 	/* A time that was typed is a guess: a longer stall nearby is the better answer. */
-	if (finder->focus || !worst ||
+	if (finder->report->focus || !worst ||
 	    stall.end_ns - stall.start_ns > worst->end_ns - worst->start_ns)
 		finder__insert(finder, &stall);
 }
 
-static void stall_report__add_crash(struct stall_report *report, const struct finder *finder,
-				    const struct timeline_crash *crash)
+void stall_report__find(struct stall_report *report)
 {
-	const struct stall_query *query = report->query;
-	u32 place = report->nr_crashes;
+	const struct timeline_task *task, *subject = report->focus ?: report->only;
+	struct finder finder = { .report = report };
 
-	if (crash->time_ns < max(query->from_ns, report->timeline->start_ns) ||
-	    crash->time_ns > min(query->to_ns, report->timeline->end_ns))
-		return;
-	while (place && !finder__focuses_on(finder, report->crashes[place - 1]) &&
-	       (finder__focuses_on(finder, crash) ||
-		crash->time_ns > report->crashes[place - 1]->time_ns))
-		place--;
-
-	if (report->nr_crashes < STALL_MAX_CRASHES)
-		report->nr_crashes++;
-	else
-		report->nr_more_crashes++;
-	if (place == STALL_MAX_CRASHES)
-		return;
-	memmove(&report->crashes[place + 1], &report->crashes[place],
-		(report->nr_crashes - 1 - place) * sizeof(crash));
-	report->crashes[place] = crash;
-}
-
-/* A thread that hung before the recording began has no events, and so no stall. */
-static void stall_report__add_unseen(struct stall_report *report, const struct timeline_task *task)
-{
-	const struct timeline *timeline = report->timeline;
-	struct span span;
-
-	if (!stall_query__picks_tasks(report->query) ||
-	    !lane__at(&task->lane, timeline->start_ns, &span) || span.kind != SPAN__UNKNOWN ||
-	    !span__cut(&span, timeline->start_ns, timeline->end_ns) ||
-	    span__length(&span) < (timeline->end_ns - timeline->start_ns) / 2)
-		return;
-	report->nr_unseen++;
-	if (span__length(&span) > report->unseen_ns) {
-		report->unseen = task;
-		report->unseen_ns = span__length(&span);
+	timeline__for_each_task(report->timeline, task) {
+		if (stall_query__ever_selects(report->query, task))
+			finder__scan(&finder, task);
 	}
-}
+	finder__join_chains(&finder);
+	if (subject && report->query->at_ns &&
+	    !stall_report__focuses_on(report, &subject->process->crash))
+		finder__add_moment(&finder, subject);
 
-static void finder__select(struct finder *finder, struct stall_report *report)
-{
-	const struct stall_query *query = finder->query;
-	const struct timeline_task *task;
-
-	timeline__for_each_task(finder->timeline, task) {
-		if (task->task->tid == query->focus_tid &&
-		    (!finder->focus || task->task->fork_ns <= query->at_ns))
-			finder->focus = task;
-		if (was_ever_selected(query, task))
-			finder->only = report->nr_threads++ ? NULL : task;
-	}
-}
-
-static void finder__find(struct finder *finder, struct stall_report *report)
-{
-	const struct timeline *timeline = finder->timeline;
-	const struct timeline_task *task, *subject;
-
-	finder__select(finder, report);
-	timeline__for_each_task(timeline, task) {
-		const struct timeline_crash *crash = &task->process->crash;
-
-		if (!was_ever_selected(finder->query, task))
-			continue;
-		finder__scan(finder, task);
-		stall_report__add_unseen(report, task);
-		if (crash->signal && (finder->only || crash->thread == task))
-			stall_report__add_crash(report, finder, crash);
-	}
-	finder__join_chains(finder);
-
-	subject = finder->focus ?: finder->only;
-	if (subject && finder->query->at_ns &&
-	    !finder__focuses_on(finder, &subject->process->crash))
-		finder__add_moment(finder, subject);
-}
-
-static bool is_unknown_at(const struct timeline_task *task, u64 time_ns)
-{
-	struct span span;
-
-	return !lane__at(&task->lane, time_ns, &span) || span.kind == SPAN__UNKNOWN;
-}
-
-int stall_report__init(struct stall_report *report, const struct timeline *timeline,
-		       const struct stall_query *query)
-{
-	struct finder finder = { .timeline = timeline, .query = query };
-
-	*report = (struct stall_report){ .timeline = timeline, .query = query };
-	finder__find(&finder, report);
-
-	while (report->nr_stalls < min_t(u32, finder.nr, STALL_MAX_STALLS)) {
-		struct stall *stall = &report->stalls[report->nr_stalls];
-
-		*stall = finder.candidates[report->nr_stalls++];
-		stall->open_start = stall->start_ns == timeline->start_ns;
-		stall->open_end = is_unknown_at(stall->task, stall->end_ns);
-		stall->account = stall_account__new(timeline, stall->task, stall->start_ns,
-						    stall->end_ns);
-		if (!stall->account) {
-			pr_err("Not enough memory to explain a stall\n");
-			return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-void stall_report__exit(struct stall_report *report)
-{
-	for (u32 i = 0; i < report->nr_stalls; i++)
-		stall_account__delete(report->stalls[i].account);
+	report->nr_stalls = min_t(u32, finder.nr, STALL_MAX_STALLS);
+	memcpy(report->stalls, finder.candidates, report->nr_stalls * sizeof(*report->stalls));
 }
