@@ -179,6 +179,8 @@ static int read_nonsense(struct sched_source *source, struct sched_sink *sink)
 			event.sw.state = "RSDXZ\n"[random__below(&random, 6)];
 		else if (event.type == SCHED_EVENT__CGROUP)
 			event.cgroup_path = "/a";
+		else if (event.type == SCHED_EVENT__RENAME)
+			event.rename.exec = random__below(&random, 2);
 		else
 			event.migrate.orig_cpu = random__below(&random, 12);
 		err = sink->event(sink, &event);

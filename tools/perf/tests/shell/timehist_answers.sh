@@ -69,7 +69,7 @@ test_names_as_they_are_typed() {
 	local list
 
 	plain_story
-	for list in 'hog, server' ' hog ,server ' $'hog\nserver\n'; do
+	for list in 'hog, server' ' hog ,server ' $'hog\nserver\n' $'hog\f,server\v'; do
 		expect_equal "$list" "$(times --comm "$list")" "100.010000 100.020000 100.021000"
 	done
 	story 'task 5 5 a; 1 0 switch R 5; 2 0 switch S 0'

@@ -58,10 +58,11 @@ static bool has_no_slot(const struct sched_actor *actor)
 
 static u32 slot_of(struct encoder *encoder, struct sched_task *task, u32 cpu, bool is_curr)
 {
-	const struct encoder_task *known = encoder_task__of(task);
+	const struct encoder_task *known;
 
 	if (!task)
 		return 0;
+	known = encoder_task__of(task);
 	/*
 	 * The event will carry the other facts. If they are all we have the task
 	 * may be new, and announcing it would rename the last one with its tid.

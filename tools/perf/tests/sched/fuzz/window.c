@@ -357,6 +357,7 @@ static void seed(void)
 		struct window_load load = small_load(i + 1, 80);
 		struct plan plan;
 
+		store__remove(AT_FDCWD, WINDOW_FILE);
 		/* The second run is a restart. */
 		load.step = map_something;
 		for (; load.shift_ns <= NSEC_PER_SEC; load.shift_ns += NSEC_PER_SEC)
@@ -365,7 +366,6 @@ static void seed(void)
 		plan.command = (struct fuzz_command) { .view = i, .flags = 0xff };
 		plan.use = i < FUZZ_NR_VIEWS ? USE__COMMAND : i - FUZZ_NR_VIEWS;
 		seed_window(plan);
-		store__remove(AT_FDCWD, WINDOW_FILE);
 	}
 }
 

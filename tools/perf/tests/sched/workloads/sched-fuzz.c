@@ -11,7 +11,7 @@
 #include <internal/lib.h>
 #include <linux/kernel.h>
 #include "tests/sched/fuzz/fuzz.h"
-#include "util/symbol_conf.h"
+#include "util/symbol.h"
 
 /* Only the instrumented build has it. */
 int LLVMFuzzerRunDriver(int *argc, const char ***argv, int (*run)(const u8 *, size_t)) __weak;
@@ -50,8 +50,10 @@ static int sched_fuzz(int argc, const char **argv)
 		pr_err("This needs a target, a corpus and a build with libFuzzer; see 'make fuzz'\n");
 		return 1;
 	}
-	/* Inputs name files to take symbols from. None is to be found, on any machine. */
+	/* Stacks find no symbols, in files or the running kernel, so all machines are alike. */
 	symbol_conf.symfs = "no-symbols";
+	REQUIRE(!symbol__init(NULL));
+	symbol_conf.kptr_restrict = true;
 
 	corpus_fd = open(argv[argc - 1], O_PATH | O_DIRECTORY);
 	if (corpus_fd >= 0)
