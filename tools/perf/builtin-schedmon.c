@@ -3,6 +3,7 @@
 #include "builtin-schedmon.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
 #include <subcmd/parse-options.h>
@@ -49,6 +50,7 @@ int cmd_schedmon(int argc, const char **argv)
 		names[i] = verbs[i].name;
 	argc = parse_options_subcommand(argc, argv, options, names, usage,
 					PARSE_OPT_STOP_AT_NON_OPTION);
+	free((void *)usage[0]);
 
 	for (size_t i = 0; argc && i < ARRAY_SIZE(verbs); i++) {
 		if (!strcmp(argv[0], verbs[i].name))

@@ -13,6 +13,10 @@ need_populate() {
 		skip "needs MADV_POPULATE_WRITE (Linux 5.14)"
 }
 
+need_no_shadow() {
+	! is_sanitized || skip "a sanitizer's shadow memory adds faults of its own"
+}
+
 need_writeback() {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip "tmpfs has no writeback; set TMPDIR"
 }
@@ -62,6 +66,7 @@ expect_own_under_one_percent() {
 }
 
 test_page_faults_with_stack_copies() {
+	need_no_shadow
 	need_stack_copies
 	need_populate
 	mkfifo ctl ack
@@ -89,6 +94,7 @@ relay_with_syncs() {
 }
 
 test_page_faults_with_writeback_between_drains() {
+	need_no_shadow
 	need_stack_copies
 	need_populate
 	need_writeback

@@ -112,7 +112,9 @@ static int merge__add_feed(void *ctx, const char *name)
 static void merge__find_first(struct merge *merge)
 {
 	merge->first = NULL;
-	for (struct feed *feed = merge->feeds; feed < merge->feeds + merge->nr_feeds; feed++) {
+	for (size_t i = 0; i < merge->nr_feeds; i++) {
+		struct feed *feed = &merge->feeds[i];
+
 		if (feed->next &&
 		    (!merge->first || feed->next->time_ns < merge->first->next->time_ns))
 			merge->first = feed;

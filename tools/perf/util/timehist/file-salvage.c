@@ -10,13 +10,13 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/sample.h"
 #include "util/session.h"
 #include "util/session-check.h"
 #include "util/session-scan.h"
 #include "util/tool.h"
 #include "decoder.h"
 #include "file-salvage.h"
+#include "sample-exit.h"
 
 /* Enough to see each event that matters, and still a moment's work. */
 #define MAX_SAMPLES	200000
@@ -91,11 +91,13 @@ static int salvage__record(struct session_scan *scan, union perf_event *record,
 	if (++salvage->nr_samples == MAX_SAMPLES)
 		session_scan__stop(scan);
 	evsel = evlist__event2evsel(salvage->session->evlist, record);
-	if (!evsel || evsel->core.attr.type != PERF_TYPE_TRACEPOINT ||
-	    evsel__parse_sample(evsel, record, &sample))
+	if (!evsel || evsel->core.attr.type != PERF_TYPE_TRACEPOINT)
 		return 0;
-	salvage->evidence[evsel->core.idx].evsel = evsel;
-	evidence__add(&salvage->evidence[evsel->core.idx], &sample);
+	if (!evsel__parse_sample(evsel, record, &sample)) {
+		salvage->evidence[evsel->core.idx].evsel = evsel;
+		evidence__add(&salvage->evidence[evsel->core.idx], &sample);
+	}
+	sample__exit(&sample);
 	return 0;
 }
 

@@ -42,6 +42,11 @@ need_cpus() {
 	[ "$(nproc)" -ge "$1" ] || skip "needs $1 CPUs"
 }
 
+# Whether perf was built with AddressSanitizer, which has memory of its own.
+is_sanitized() {
+	[[ $(ASAN_OPTIONS=help=1 UBSAN_OPTIONS='' perf version 2>&1) == *AddressSanitizer* ]]
+}
+
 # For cases that change the machine or read other programs' memory.
 need_guest() {
 	[ -n "${SCHED_TEST_GUEST:-}" ] || skip "changes the machine; 'make test-guest' runs it"
