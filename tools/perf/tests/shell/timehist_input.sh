@@ -307,9 +307,9 @@ test_corrupt() {
 test_heap_does_not_grow_with_the_input() {
 	local input
 
+	! is_sanitized || skip "a sanitizer needs more memory to start"
 	perf test -w sched_synth -- -o file.data --cpus 4 --events 700000 --no-runtime
 	perf test -w sched_synth -- -o packed.data --cpus 4 --events 700000 --no-runtime -z
-	(ulimit -d 40000 && perf version) >/dev/null 2>&1 || skip "this build needs more to start"
 	for input in file packed; do
 		(ulimit -d 40000 && perf sched timehist -i $input.data) | cksum >$input.sum
 	done
