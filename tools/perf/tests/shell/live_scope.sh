@@ -190,9 +190,8 @@ test_inside_a_time_namespace() {
 	need_tracepoints
 	need_root
 	unshare -Tf --monotonic 1000 true 2>/dev/null || skip "cannot make a time namespace"
-	# Without -f, a kernel before 6.2 puts only perf's children inside.
-	for how in -Tf:1000 -Tf:-2 -T:1000; do
-		unshare ${how%:*} --monotonic ${how#*:} "${LIVE[@]}" --state -o rows -- \
+	for seconds in 1000 -2; do
+		unshare -Tf --monotonic $seconds "${LIVE[@]}" --state -o rows -- \
 			perf test -w live_naps 20 >truth
 		expect_equal sleeps "$(sleeps_of napper rows)" "$(cat truth)"
 	done

@@ -74,6 +74,16 @@ test_without_btf_it_says_so() {
 	expect_match napper rows
 }
 
+# Before Linux 6.2, only the children of a process that unshares it get the new clock.
+test_a_time_namespace_for_children_moves_no_event() {
+	need_tracepoints
+	need_root
+	unshare -T --monotonic 1000 true 2>/dev/null || skip "cannot make a time namespace"
+	schedmon_private
+	spawn unshare -T --monotonic 1000 perf schedmon start -f --dir "$PWD/incidents"
+	wait_for schedmon_above events 0
+}
+
 is_gone() {
 	! bpftool "$1" show id "$2"
 }
