@@ -79,7 +79,7 @@ static __always_inline int oe_relay__push(struct oe_relay *relay, union perf_eve
 	return unlikely(nr == OE_RELAY_BATCH - 1) ? __oe_relay__pass(relay, false) : 0;
 }
 
-/* For the taker: the event at @index, while later ones are fetched. */
+/* For the taker: the event at @index. Later ones are fetched, as data that is read only once. */
 static __always_inline union perf_event *oe_relay_batch__event(const struct oe_relay_batch *batch,
 							       size_t index)
 {
@@ -89,14 +89,14 @@ static __always_inline union perf_event *oe_relay_batch__event(const struct oe_r
 		const char *record = (const char *)event[2 * OE_RELAY_AHEAD];
 		size_t size = event[OE_RELAY_AHEAD]->header.size;
 
-		__builtin_prefetch(record);
-		__builtin_prefetch(record + 64);
-		__builtin_prefetch(record + 127);
+		__builtin_prefetch(record, 0, 0);
+		__builtin_prefetch(record + 64, 0, 0);
+		__builtin_prefetch(record + 127, 0, 0);
 
 		/* This one's size has come by now. Beyond a callchain there is nothing to read. */
 		record = (const char *)event[OE_RELAY_AHEAD];
 		for (size_t at = 128; unlikely(at < size) && at < 512; at += 64)
-			__builtin_prefetch(record + at + 63);
+			__builtin_prefetch(record + at + 63, 0, 0);
 	}
 	return *event;
 }
