@@ -197,7 +197,7 @@ int engine__claim(struct sched_engine *engine, u32 nr, struct engine_task *task,
 	task->state = SCHED_TASK__RUNNING;
 	task->wait = engine_unknown_wait;
 	task->wait.cpu = nr;
-	task->early.pending = false;
+	task->woken_early = false;
 	return err;
 }
 

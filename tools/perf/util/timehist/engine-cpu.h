@@ -34,7 +34,7 @@ static inline struct engine_task *engine_task(const struct sched_task *task)
 	int __err = 0;									\
 											\
 	for (struct sched_observer *__o = (engine)->observers; __o && !__err; __o = __o->next) \
-		if (likely(__o->hook))							\
+		if (__o->hook)								\
 			__err = __o->hook(__o, __VA_ARGS__);				\
 	__err;										\
 })

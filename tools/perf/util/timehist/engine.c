@@ -20,24 +20,14 @@
 #include <linux/zalloc.h>
 #include "util/debug.h"
 #include "cgroup-paths.h"
-#include "engine-cpu.h"
+#include "engine-wait.h"
 
 /* A wakeup names the sleeper's old CPU, offline or not, and moves it within this time. */
 #define WAKEUP_PLACEMENT_NS	NSEC_PER_MSEC
 /* Per-task recording delivers a wakeup twice, within this time, if both tasks are traced. */
 #define WAKEUP_ECHO_NS		(100 * NSEC_PER_USEC)
 
-const struct sched_wait engine_unknown_wait = {
-	.out_ns = SCHED_UNKNOWN_NS,
-	.ready_ns = SCHED_UNKNOWN_NS,
-	.in_ns = SCHED_UNKNOWN_NS,
-	.migrated_ns = SCHED_UNKNOWN_NS,
-	.waker_tid = SCHED_ID_UNKNOWN,
-	.out_cpu = -1,
-	.waker_cpu = -1,
-	.cpu = -1,
-	.orig_cpu = -1,
-};
+const struct sched_wait engine_unknown_wait = ENGINE_UNKNOWN_WAIT;
 
 static u64 engine__trusted_ns(const struct sched_engine *engine, s32 cpu)
 {
@@ -72,11 +62,11 @@ static noinline u8 engine__doubt(const struct sched_engine *engine, struct sched
 static __always_inline u8 engine__verify(const struct sched_engine *engine,
 					 struct sched_wait *wait, u8 state, s32 cpu)
 {
-	if (unlikely(state != SCHED_TASK__SLEEPING && state != SCHED_TASK__RUNNABLE)) {
+	if (unlikely(!is_waiting(state))) {
 		*wait = engine_unknown_wait;
 		return SCHED_TASK__UNKNOWN;
 	}
-	if (unlikely(wait->out_ns < engine->trusted_ns || wait->ready_ns < engine->trusted_ns))
+	if (unlikely(!engine__trusts(engine, wait)))
 		return engine__doubt(engine, wait, state, cpu);
 	return state;
 }
@@ -107,33 +97,16 @@ static bool engine__woken_again(const struct sched_engine *engine, const struct 
 	       (task->wait.woken && engine->now_ns - task->wait.ready_ns > WAKEUP_ECHO_NS);
 }
 
-static __always_inline void sched_wait__wake(struct sched_wait *wait,
-					     const struct engine_wakeup *wakeup)
-{
-	wait->ready_ns = wakeup->time_ns;
-	wait->woken = true;
-	wait->waker = wakeup->waker;
-	wait->waker_tid = wakeup->waker_tid;
-	wait->waker_cpu = wakeup->waker_cpu;
-	wait->wake_context = wakeup->context;
-}
-
 static __always_inline void engine__wakeup(struct sched_engine *engine,
 					   const struct sched_event *event,
 					   struct sched_task *curr, struct engine_task *task)
 {
 	s32 cpu = event->wakeup.target_cpu;
-	struct engine_wakeup wakeup = {
-		.time_ns = event->time_ns,
-		.waker = engine->flags & SCHED_ENGINE__FORGET ? NULL : curr,
-		.waker_tid = event->curr.tid,
-		.waker_cpu = event->cpu,
-		.context = event->context,
-		.pending = true,
-	};
+	struct engine_wakeup wakeup = engine__wakeup_of(engine, event, curr);
 
 	if (unlikely(task->state == SCHED_TASK__RUNNING)) {
 		task->early = wakeup;
+		task->woken_early = true;
 		return;
 	}
 	if (unlikely(task->state == SCHED_TASK__RUNNABLE) && engine__woken_again(engine, task))
@@ -169,42 +142,6 @@ static void engine__migrate(struct sched_engine *engine, const struct sched_even
 	wait->cpu = event->migrate.dest_cpu;
 }
 
-static __always_inline int engine__tell_run(struct sched_engine *engine, struct engine_cpu *cpu,
-					    const struct sched_event *event,
-					    struct engine_task *task, struct sched_task *next)
-{
-	bool here = engine_task__runs_on(task, event->cpu);
-	const struct sched_run run = {
-		.task = &task->task,
-		.event = event,
-		.next = next,
-		.wait = likely(here) ? &task->wait : &engine_unknown_wait,
-		.in_ns = cpu->in_ns,
-		.since_ns = cpu->since_ns,
-		.out_ns = event->time_ns,
-		.cpu = event->cpu,
-		.in_prio = cpu->in_prio,
-	};
-
-	return engine__notify(engine, run, &run);
-}
-
-static __always_inline void engine__leave(const struct sched_event *event, struct engine_task *task)
-{
-	bool runnable = (event->sw.state == 'R') & !!task->task.tid;
-
-	/* It has already turned up on another CPU. */
-	if (unlikely(task->wait.cpu != (s32)event->cpu && task->state == SCHED_TASK__RUNNING))
-		return;
-	task->wait = engine_unknown_wait;
-	task->wait.out_ns = event->time_ns;
-	task->wait.ready_ns = runnable ? event->time_ns : SCHED_UNKNOWN_NS;
-	task->wait.out_cpu = task->wait.cpu = event->cpu;
-	task->wait.state = event->sw.state;
-	task->wait.preempted = event->sw.preempted;
-	task->state = runnable ? SCHED_TASK__RUNNABLE : SCHED_TASK__SLEEPING;
-}
-
 static __always_inline int engine__arrive(struct sched_engine *engine,
 					  const struct sched_event *event, struct engine_task *task)
 {
@@ -216,18 +153,14 @@ static __always_inline int engine__arrive(struct sched_engine *engine,
 	    (engine__lost_sight(engine, task) || engine__strayed(engine, task, event->cpu)))
 		task->state = SCHED_TASK__UNKNOWN;
 	state = engine__verify(engine, wait, task->state, unwoken ? -1 : (s32)event->cpu);
-	if (unlikely(task->early.pending)) {
-		task->early.pending = false;
+	if (unlikely(task->woken_early)) {
+		task->woken_early = false;
 		task->early.time_ns = wait->out_ns;
 		if (state == SCHED_TASK__SLEEPING)
 			sched_wait__wake(wait, &task->early);
 	}
-	wait->in_ns = event->time_ns;
-	wait->cpu = event->cpu;
-	task->state = SCHED_TASK__RUNNING;
-	if (!engine->tells_waits || !task->task.tid)
-		return 0;
-	return engine__notify(engine, wait, &task->task, wait);
+	engine_task__arrive(task, event);
+	return task->task.tid ? engine__notify(engine, wait, &task->task, wait) : 0;
 }
 
 static __always_inline int engine__switch(struct sched_engine *engine, struct engine_cpu *cpu,
@@ -241,14 +174,17 @@ static __always_inline int engine__switch(struct sched_engine *engine, struct en
 	else if (unlikely(prev != cpu->holder))
 		err = engine__claim(engine, event->cpu, prev, event->time_ns);
 	if (likely(prev && !err)) {
-		if (engine->tells_runs)
-			err = engine__tell_run(engine, cpu, event, prev, (struct sched_task *)next);
-		engine__leave(event, prev);
+		bool here = engine_task__runs_on(prev, event->cpu);
+		const struct sched_run run = engine_cpu__run(cpu, event, prev, here ? &prev->wait :
+							     &engine_unknown_wait, next);
+
+		err = engine__notify(engine, run, &run);
+		/* Unless it has already turned up on another CPU. */
+		if (here || prev->state != SCHED_TASK__RUNNING)
+			engine_task__leave(prev, event);
 	}
 
-	engine_cpu__hold(cpu, next);
-	cpu->in_ns = cpu->since_ns = event->time_ns;
-	cpu->in_prio = event->task.prio;
+	engine_cpu__hand_over(cpu, next, event);
 	if (likely(next))
 		return err ?: engine__arrive(engine, event, next);
 	cpu->in_gap = true;
@@ -317,9 +253,8 @@ static noinline int engine__rare_event(struct sched_engine *engine, struct engin
 	}
 }
 
-static __always_inline int engine__pass_on(struct sched_engine *engine,
-					   const struct sched_event *event,
-					   struct sched_task *curr, struct sched_task *task)
+int engine__pass_on(struct sched_engine *engine, const struct sched_event *event,
+		    struct sched_task *curr, struct sched_task *task)
 {
 	u32 bit = 1U << event->type;
 	int err = 0;
@@ -344,13 +279,12 @@ static noinline int engine__fact(struct sched_engine *engine, const struct sched
 	return err ?: engine__pass_on(engine, event, curr, task);
 }
 
-/* @type is a constant for the common events, so that each gets code of its own. */
-static __always_inline int engine__take(struct sched_engine *engine,
-					const struct sched_event *event, u8 type)
+static int engine__take(struct sched_engine *engine, const struct sched_event *event)
 {
+	const u8 type = event->type;
 	struct engine_cpu *cpu = &engine->cpus[event->cpu];
 	struct sched_task *curr, *task;
-	int err = sched_tasks__apply_as(&engine->tasks, event, type, &curr, &task);
+	int err = sched_tasks__apply(&engine->tasks, event, &curr, &task);
 
 	if (unlikely(err))
 		return err;
@@ -376,45 +310,13 @@ static __always_inline int engine__take(struct sched_engine *engine,
 	return err;
 }
 
-static noinline int engine__take_switch(struct sched_engine *engine,
-					const struct sched_event *event)
-{
-	return engine__take(engine, event, SCHED_EVENT__SWITCH);
-}
-
-static noinline int engine__take_wakeup(struct sched_engine *engine,
-					const struct sched_event *event)
-{
-	return engine__take(engine, event, SCHED_EVENT__WAKEUP);
-}
-
-static noinline int engine__take_running(struct sched_engine *engine,
-					 const struct sched_event *event)
-{
-	return engine__take(engine, event, SCHED_EVENT__RUNNING);
-}
-
-static noinline int engine__take_any(struct sched_engine *engine, const struct sched_event *event)
+int engine__take_any(struct sched_engine *engine, const struct sched_event *event)
 {
 	if (event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP)
 		return engine__fact(engine, event);
-	return engine__meet_cpu(engine, event->cpu, event->time_ns) ?:
-	       engine__take(engine, event, event->type);
-}
-
-static int engine__event(struct sched_sink *sink, const struct sched_event *event)
-{
-	struct sched_engine *engine = container_of(sink, struct sched_engine, sink);
-
-	if (likely(event->cpu < engine->nr_cpus && engine->cpus[event->cpu].first_ns)) {
-		if (event->type == SCHED_EVENT__SWITCH)
-			return engine__take_switch(engine, event);
-		if (event->type == SCHED_EVENT__WAKEUP)
-			return engine__take_wakeup(engine, event);
-		if (event->type == SCHED_EVENT__RUNNING)
-			return engine__take_running(engine, event);
-	}
-	return engine__take_any(engine, event);
+	if (likely(event->cpu < engine->nr_cpus && engine->cpus[event->cpu].first_ns))
+		return engine__take(engine, event);
+	return engine__meet_cpu(engine, event->cpu, event->time_ns) ?: engine__take(engine, event);
 }
 
 static int engine__begin(struct sched_sink *sink, struct sched_source *source)
@@ -499,6 +401,20 @@ size_t sched_engine__reserve(struct sched_engine *engine, size_t size)
 	return offset;
 }
 
+static struct sched_observer *engine__sole_follower(const struct sched_engine *engine)
+{
+	struct sched_observer *follower = NULL;
+
+	for (struct sched_observer *o = engine->observers; o; o = o->next) {
+		if (!o->run && !o->wait)
+			continue;
+		if (follower)
+			return NULL;
+		follower = o;
+	}
+	return engine->event_mask & 1 << SCHED_EVENT__SWITCH ? NULL : follower;
+}
+
 void sched_engine__observe(struct sched_engine *engine, struct sched_observer *observer)
 {
 	struct sched_observer **link = &engine->observers;
@@ -508,10 +424,9 @@ void sched_engine__observe(struct sched_engine *engine, struct sched_observer *o
 	*link = observer;
 	observer->next = NULL;
 	observer->offset = sched_engine__reserve(engine, observer->task_size);
-	engine->tells_runs |= !!observer->run;
-	engine->tells_waits |= !!observer->wait;
 	if (observer->event)
 		engine->event_mask |= observer->event_mask ?: ~0U;
+	engine->follower = engine__sole_follower(engine);
 }
 
 int sched_engine__init(struct sched_engine *engine, u32 flags)

@@ -39,11 +39,11 @@ struct sched_wait {
 	struct sched_task	*waker;
 	s32			waker_tid;
 	/* These are -1 if unknown: where it left, was woken from, and is queued or ran. */
-	s32			out_cpu;
-	s32			waker_cpu;
-	s32			cpu;
+	s16			out_cpu;
+	s16			waker_cpu;
+	s16			cpu;
 	/* The queue that it was in before migrated_ns. */
-	s32			orig_cpu;
+	s16			orig_cpu;
 	/* The kernel's letter at out_ns, or 0. */
 	char			state;
 	bool			preempted;
@@ -135,16 +135,17 @@ enum sched_task_state {
 /* Private: how every task of an engine begins. */
 struct engine_task {
 	struct sched_task	task;
-	struct sched_wait	wait;
-	/* A wakeup that came while it was still on its CPU. */
+	/* A wakeup that came while it was still on its CPU, if @woken_early. */
 	struct engine_wakeup {
 		u64			time_ns;
 		struct sched_task	*waker;
 		s32			waker_tid;
-		s32			waker_cpu;
+		s16			waker_cpu;
 		u8			context;
-		bool			pending;
 	} early;
+	/* These fill one cache line. */
+	struct sched_wait	wait;
+	bool			woken_early;
 	u8			state;		/* enum sched_task_state */
 	/* How many CPUs it is thought to hold: more than one if a switch is missing. */
 	u16			nr_held;
@@ -209,8 +210,8 @@ struct sched_engine {
 	u32			flags;
 	u32			features;
 	u32			event_mask;
-	bool			tells_runs;
-	bool			tells_waits;
+	/* The observer that hears of switches, if only one does, and only by ->run and ->wait. */
+	struct sched_observer	*follower;
 	u32			nr_blind;
 	u32			cpus_size;
 	/* No CPU has lost events since then. Unknown while one is losing them. */

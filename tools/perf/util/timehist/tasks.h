@@ -20,8 +20,9 @@
 struct sched_task {
 	/* What each event looks at fills the first cache line. */
 
-	/* Private: the hash chain, and the name that events last gave, up to its NUL. */
-	struct sched_task	*next;
+	/* 0 until an event tells. */
+	u64			cgroup;
+	/* Private: the name that events last gave, up to its NUL. */
 	u64			seen[2];
 	u64			seen_mask[2];
 	u32			key;
@@ -37,8 +38,7 @@ struct sched_task {
 	bool			exiting;
 	/* Forked, and not yet seen on a CPU. */
 	bool			newborn;
-	/* 0 until an event tells. */
-	u64			cgroup;
+
 	/* The thread that forked it, as in perf's struct thread. */
 	s32			ppid;
 	/* Padded with NULs, at least one. Any bytes: see escape.h. Empty if unknown. */
@@ -49,7 +49,8 @@ struct sched_task {
 	u64			fork_ns;
 	u64			end_ns;
 
-	/* Private: other lives of the tid, and the table's lists. */
+	/* Private: the hash chain, other lives of the tid, and the table's lists. */
+	struct sched_task	*next;
 	struct sched_task	*older;
 	struct sched_task	*newer;
 	struct list_head	node;
@@ -134,26 +135,47 @@ static __always_inline bool sched_task__was_called(const struct sched_task *task
 		 ((words[1] ^ task->seen[1]) & task->seen_mask[1]));
 }
 
+/* Whether @actor, which has the tid of @task, is that life of it and tells nothing new. */
+static __always_inline bool sched_task__is_as_told(const struct sched_task *task,
+						   const struct sched_actor *actor)
+{
+	return !task->dead && (actor->tgid == SCHED_ID_UNKNOWN || actor->tgid == task->tgid) &&
+	       (actor->prio == task->prio || actor->prio == SCHED_PRIO_UNKNOWN) &&
+	       (!actor->comm || sched_task__was_called(task, actor->comm));
+}
+
+static __always_inline bool sched_event__is_last_switch(const struct sched_event *event)
+{
+	return event->sw.state == 'X' || event->sw.state == 'Z';
+}
+
+static __always_inline bool sched_event__moves_cgroup(const struct sched_event *event,
+						      const struct sched_task *curr)
+{
+	return event->cgroup != curr->cgroup && event->cgroup;
+}
+
 static __always_inline struct sched_task *
 sched_tasks__resolve(struct sched_tasks *tasks, const struct sched_event *event,
 		     const struct sched_actor *actor)
 {
 	struct sched_task *task = sched_tasks__find(tasks, actor->tid, event->cpu);
 
-	if (likely(task && !task->dead &&
-		   (actor->tgid == task->tgid || actor->tgid == SCHED_ID_UNKNOWN) &&
-		   (actor->prio == task->prio || actor->prio == SCHED_PRIO_UNKNOWN) &&
-		   (unlikely(!actor->comm) || sched_task__was_called(task, actor->comm))))
+	if (likely(task && sched_task__is_as_told(task, actor)))
 		return task;
 	return sched_tasks__learn(tasks, event, actor);
 }
 
-/* sched_tasks__apply(), for a caller that knows @event->type as a constant. */
-static __always_inline int sched_tasks__apply_as(struct sched_tasks *tasks,
-						 const struct sched_event *event, u8 type,
-						 struct sched_task **currp,
-						 struct sched_task **taskp)
+/*
+ * Takes in what @event says, and yields its two tasks: NULL where the tid is
+ * unknown, and for both of CGROUP, MAP, LOST, CPU_OFF and CPU_ON. Returns 0, or
+ * -ENOMEM, which it has reported.
+ */
+static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
+					      const struct sched_event *event,
+					      struct sched_task **currp, struct sched_task **taskp)
 {
+	const u8 type = event->type;
 	struct sched_task *curr = NULL, *task = NULL;
 
 	*currp = *taskp = NULL;
@@ -164,14 +186,13 @@ static __always_inline int sched_tasks__apply_as(struct sched_tasks *tasks,
 		curr = sched_tasks__resolve(tasks, event, &event->curr);
 		if (unlikely(!curr))
 			return -ENOMEM;
-		if (unlikely(event->cgroup && event->cgroup != curr->cgroup)) {
+		if (unlikely(sched_event__moves_cgroup(event, curr))) {
 			curr->cgroup = event->cgroup;
 			curr->version++;
 		}
 		if (unlikely(curr->newborn))
 			curr->newborn = false;
-		if (type == SCHED_EVENT__SWITCH &&
-		    unlikely(event->sw.state == 'X' || event->sw.state == 'Z'))
+		if (type == SCHED_EVENT__SWITCH && unlikely(sched_event__is_last_switch(event)))
 			sched_tasks__bury(tasks, curr, event->time_ns);
 	}
 	if (likely(event->task.tid >= 0 && type != SCHED_EVENT__RUNNING)) {
@@ -185,18 +206,6 @@ static __always_inline int sched_tasks__apply_as(struct sched_tasks *tasks,
 	*currp = curr;
 	*taskp = task;
 	return 0;
-}
-
-/*
- * Takes in what @event says, and yields its two tasks: NULL where the tid is
- * unknown, and for both of CGROUP, MAP, LOST, CPU_OFF and CPU_ON. Returns 0, or
- * -ENOMEM, which it has reported.
- */
-static __always_inline int sched_tasks__apply(struct sched_tasks *tasks,
-					      const struct sched_event *event,
-					      struct sched_task **currp, struct sched_task **taskp)
-{
-	return sched_tasks__apply_as(tasks, event, event->type, currp, taskp);
 }
 
 #endif /* __PERF_TIMEHIST_TASKS_H */
