@@ -19,7 +19,7 @@ static int check_span(const struct span *got, const struct span *want)
 	return TEST_OK;
 }
 
-static int check_lane(struct lane *lane, struct lane_pool *pool, struct span *spans)
+static int check_lane(struct lane *lane, struct task_pool *pool, struct span *spans)
 {
 	struct lane_cursor cursor;
 	struct span span;
@@ -49,12 +49,12 @@ static int check_lane(struct lane *lane, struct lane_pool *pool, struct span *sp
 static int test__lanes(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
 {
 	static struct span spans[NR_SPANS];
-	struct lane_pool pool = {};
+	struct task_pool pool = {};
 	struct lane lane = {};
 	int result = check_lane(&lane, &pool, spans);
 
 	lane__exit(&lane);
-	lane_pool__exit(&pool);
+	task_pool__exit(&pool);
 	return result;
 }
 

@@ -5,38 +5,13 @@
 #include "lane.h"
 
 #define CHUNK_SIZE	(LANE_CHUNK_RECORDS * sizeof(struct lane_record))
-#define SLAB_SIZE	(2048 * CHUNK_SIZE)
-
-static struct lane_record *lane_pool__take(struct lane_pool *pool)
-{
-	pool->used += CHUNK_SIZE;
-	if (!pool->slab || pool->used >= SLAB_SIZE) {
-		void **slab = aligned_alloc(CHUNK_SIZE, SLAB_SIZE);
-
-		if (!slab)
-			return NULL;
-		*slab = pool->slab;
-		*pool = (struct lane_pool){ slab, CHUNK_SIZE };
-	}
-	return (void *)pool->slab + pool->used;
-}
-
-void lane_pool__exit(struct lane_pool *pool)
-{
-	while (pool->slab) {
-		void **slab = pool->slab;
-
-		pool->slab = *slab;
-		free(slab);
-	}
-}
 
 void lane__exit(struct lane *lane)
 {
 	free(lane->chunks);
 }
 
-static int lane__add_chunk(struct lane *lane, struct lane_pool *pool, struct lane_cursor start)
+static int lane__add_chunk(struct lane *lane, struct task_pool *pool, struct lane_cursor start)
 {
 	u32 nr = lane->nr / LANE_CHUNK_RECORDS;
 
@@ -50,12 +25,12 @@ static int lane__add_chunk(struct lane *lane, struct lane_pool *pool, struct lan
 			return -ENOMEM;
 		lane->chunks = grown;
 	}
-	lane->last = lane_pool__take(pool);
+	lane->last = task_pool__get(pool, CHUNK_SIZE);
 	lane->chunks[nr] = (struct lane_chunk){ start, lane->last };
 	return lane->last ? 0 : -ENOMEM;
 }
 
-int lane__extend_slowly(struct lane *lane, struct lane_pool *pool, u64 end_ns, u32 word, u32 stack)
+int lane__extend_slowly(struct lane *lane, struct task_pool *pool, u64 end_ns, u32 word, u32 stack)
 {
 	struct lane_cursor start = { lane->end_ns, lane->nr };
 	u64 length_ns = end_ns - lane->end_ns;

@@ -12,6 +12,7 @@
 #include <linux/kernel.h>
 #include <linux/types.h>
 #include "event.h"
+#include "tasks-pool.h"
 
 enum span_kind {
 	/* The value is an enum timeline_reason. */
@@ -85,13 +86,6 @@ struct lane {
 	}			*chunks;
 };
 
-/* Where the records of many lanes lie, never to be moved. It starts as zeroes. */
-struct lane_pool {
-	/* The newest. Each begins with a pointer to the one before. */
-	void	**slab;
-	size_t	used;
-};
-
 /* @cpu may be -1, and @prio unknown. */
 static inline u32 span_place(s32 cpu, s32 prio)
 {
@@ -117,12 +111,11 @@ static inline u64 span__length(const struct span *span)
 	return span->end_ns - span->start_ns;
 }
 
-void lane_pool__exit(struct lane_pool *pool);
 void lane__exit(struct lane *lane);
-int lane__extend_slowly(struct lane *lane, struct lane_pool *pool, u64 end_ns, u32 word, u32 stack);
+int lane__extend_slowly(struct lane *lane, struct task_pool *pool, u64 end_ns, u32 word, u32 stack);
 
 /* Adds a span up to @end_ns, unless the lane already gets that far. Returns 0 or -ENOMEM. */
-static __always_inline int lane__extend(struct lane *lane, struct lane_pool *pool, u64 end_ns,
+static __always_inline int lane__extend(struct lane *lane, struct task_pool *pool, u64 end_ns,
 					enum span_kind kind, u32 value, u32 stack)
 {
 	u32 word = kind | value << SPAN_KIND_BITS, place = lane->nr % LANE_CHUNK_RECORDS;

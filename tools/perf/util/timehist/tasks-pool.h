@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Memory for one object per task. Events visit tasks at random, so with thousands
+ * Memory for what each task owns. Events visit tasks at random, so with thousands
  * of them the time goes to TLB misses, unless they lie close together in huge pages.
  */
 #ifndef __PERF_TIMEHIST_TASKS_POOL_H

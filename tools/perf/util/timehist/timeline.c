@@ -362,7 +362,7 @@ void timeline__exit(struct timeline *timeline)
 {
 	for (size_t cpu = 0; cpu < timeline->nr_cpus; cpu++)
 		lane__exit(&timeline->cpus[cpu]);
-	lane_pool__exit(&timeline->pool);
+	task_pool__exit(&timeline->pool);
 	free(timeline->cpus);
 	free(timeline->tasks);
 	free(timeline->stacks);

@@ -74,7 +74,7 @@ struct timeline {
 	u64				lost_events;
 
 	/* Private. */
-	struct lane_pool		pool;
+	struct task_pool		pool;
 	size_t				stacks_capacity;
 	struct hashmap			stack_numbers;
 };
