@@ -17,6 +17,7 @@
 
 /* With the lock held, which it drops meanwhile. */
 static void relay__take_batch(struct oe_relay *relay)
+	EXCLUSIVE_LOCKS_REQUIRED(relay->lock)
 {
 	const struct oe_relay_batch *batch = &relay->batches[relay->nr_taken % NR_BATCHES];
 	int err = relay->err;

@@ -281,7 +281,7 @@ static __always_inline void run__prefetch(const struct oe_run *run, struct oe_en
 					  size_t ahead, const struct ordered_events *oe)
 {
 	struct oe_entry *later = (void *)entry__next(entry) + ahead * OE_BORROWED_SIZE;
-	char *record;
+	uintptr_t record;
 
 	__builtin_prefetch((char *)later + 256);
 	/* Behind a relay, it is another thread that reads the records. */
@@ -289,15 +289,13 @@ static __always_inline void run__prefetch(const struct oe_run *run, struct oe_en
 	    (char *)later + OE_BORROWED_SIZE > (char *)run->slab + SLAB_SIZE)
 		return;
 	memcpy(&record, later->payload, sizeof(record));
-	if (!record)
-		return;
-	__builtin_prefetch(record);
-	__builtin_prefetch(record + 64);
-	__builtin_prefetch(record + 127);
+	__builtin_prefetch((void *)record);
+	__builtin_prefetch((void *)(record + 64));
+	__builtin_prefetch((void *)(record + 127));
 	if (entry__event(entry)->header.size > 128) {
-		__builtin_prefetch(record + 191);
-		__builtin_prefetch(record + 255);
-		__builtin_prefetch(record + 319);
+		__builtin_prefetch((void *)(record + 191));
+		__builtin_prefetch((void *)(record + 255));
+		__builtin_prefetch((void *)(record + 319));
 	}
 }
 

@@ -24,6 +24,7 @@
 #include "util/symbol.h"
 #include "util/thread.h"
 #include "id-map.h"
+#include "sample-exit.h"
 #include "source.h"
 #include "stacks.h"
 #include "stacks-kallsyms.h"
@@ -409,11 +410,16 @@ const struct sched_stack *sched_stacks__unwind(struct sched_stacks *stacks,
 					       const struct sched_event *event, u32 max_frames,
 					       struct evsel *evsel, union perf_event *record)
 {
-	struct perf_sample sample;
+	const struct sched_stack *stack;
+	struct perf_sample sample = {};
 
 	if (!event->callchain || evsel__parse_sample(evsel, record, &sample))
-		return sched_stacks__resolve(stacks, event, max_frames);
-	return sched_stacks__symbolize(stacks, event->curr.tgid, max_frames, evsel, &sample);
+		stack = sched_stacks__resolve(stacks, event, max_frames);
+	else
+		stack = sched_stacks__symbolize(stacks, event->curr.tgid, max_frames, evsel,
+						&sample);
+	sample__exit(&sample);
+	return stack;
 }
 
 struct sched_stacks *sched_stacks__new_on(struct machine *machine)
