@@ -170,6 +170,11 @@ DIARY(lost_unreported, 7, "[cpu 1 from 1 to 2 events lost]" FIRST "[wait ? delay
 	SWITCH(1, 0, 0, 'R', 0), LOST(2, 1, 5), SWITCH(10, 1, 7, 'R', 8), SWITCH(50, 0, 0, 'R', 7),
 	SWITCH(51, 0, 7, 'S', 0))
 
+DIARY(first_loss, 7,
+	FIRST "[wait ? delay 1 pre 0 by 0 run 1 ][cpu 1 from 5 to 70 events lost]",
+	SWITCH(5, 1, 0, 'R', 8), SWITCH(10, 0, 7, 'S', 0), WAKE(49, 0, 0, 7, 1),
+	MOVE(49, 0, 0, 7, 1, 0), SWITCH(50, 0, 0, 'R', 7), SWITCH(51, 0, 7, 'S', 0), LOST(70, 1, 5))
+
 DIARY(recorder_down, 7, FIRST "[cpu 0 from 20 to 60 recorder not running][wait ? delay ? run 1 ]",
 	SWITCH(10, 0, 7, 'R', 8),
 	EVENT(20, 0, CPU_OFF, -1, -1, .off = { SCHED_OFF__RECORDER_DOWN }),
@@ -222,6 +227,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A wait across lost events is unknown", lost_wait),
 	TEST_CASE("Another CPU's loss leaves a wait known", lost_elsewhere),
 	TEST_CASE("A task that strays reveals a loss not yet reported", lost_unreported),
+	TEST_CASE("So it does if that loss is the first", first_loss),
 	TEST_CASE("Time without a recorder is unknown", recorder_down),
 	TEST_CASE("A missing switch is charged to nobody", missing_switch),
 	TEST_CASE("Switches that know one side make runs", one_sided),

@@ -81,12 +81,14 @@ static bool engine__lost_sight(const struct sched_engine *engine, const struct e
 
 /*
  * The task turns up on @cpu, and not where it was last seen. A loss is reported
- * only when it ends, so where there have been some, this is the sign of another.
+ * only when it ends, and this is the sign of one. But where only some tasks are
+ * traced, a move that another task makes is missing even with no loss.
  */
 static bool engine__strayed(const struct sched_engine *engine, const struct engine_task *task,
 			    s32 cpu)
 {
-	return engine->trusted_ns && (engine->features & SCHED_FEATURE__MIGRATIONS) &&
+	return (engine->trusted_ns || engine->features & SCHED_FEATURE__ALL_TASKS) &&
+	       (engine->features & SCHED_FEATURE__MIGRATIONS) &&
 	       cpu != task->wait.cpu && cpu >= 0 && task->wait.cpu >= 0;
 }
 
