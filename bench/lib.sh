@@ -52,6 +52,17 @@ wall_seconds() {
 	done | median
 }
 
+# beside_stock WHAT TARGET RUNS ARGUMENT...: a row of both perfs' median times, taken in turns.
+beside_stock() {
+	local ours='' peer=''
+
+	for _ in $(seq "$3"); do
+		ours+=$(wall_seconds 1 perf "${@:4}")$'\n'
+		peer+=$(wall_seconds 1 stock "${@:4}")$'\n'
+	done
+	row "$1" s "$(printf %s "$ours" | median)" "$(printf %s "$peer" | median)" "$2"
+}
+
 # cpu_ns PID: the time that a running process and its threads have been on a CPU.
 cpu_ns() {
 	awk '{ sum += $1 } END { printf "%.0f\n", sum }' /proc/"$1"/task/*/schedstat

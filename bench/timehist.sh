@@ -24,10 +24,9 @@ millions() {
 	printf '%.1f M samples' "$(calc "$(samples "$1") / 1e6")"
 }
 
-# versus WHAT TIMES_FASTER FILE OPTION...: unpatched perf takes seconds, so it runs $peer_runs times.
+# versus WHAT TIMES_FASTER FILE OPTION...: unpatched perf may take many seconds, hence $runs.
 versus() {
-	row "$1" s "$(wall_seconds 5 perf sched timehist -i "${@:3}")" \
-		"$(wall_seconds "${peer_runs:-1}" stock sched timehist -i "${@:3}")" "${2:+faster $2}"
+	beside_stock "$1" "faster $2" "${runs:-3}" sched timehist -i "${@:3}"
 }
 
 through_pipe() {
@@ -49,34 +48,29 @@ peak_heap_mb() {
 	calc "$peak / 1024"
 }
 
-# loops_for SAMPLES LOOPS COMMAND...: how many give that many samples, judging by a trial of LOOPS.
-loops_for() {
-	record trial.data -- "${@:3}" -l "$2"
-	echo $(($1 * $2 / scale / $(samples trial.data) + 1))
-	rm trial.data
+# record_messaging OUTPUT MEGABYTES OPTION...: its events for each loop vary, so it is cut by size.
+record_messaging() {
+	record "$1" --max-size $(($2 / scale))M "${@:3}" -- \
+		timeout 300 "$PERF_STOCK" bench sched messaging -g 10 -l 1000000 || [ -s "$1" ]
 }
 
 recorded_loads() {
 	local pipe=(taskset -c 0 "$PERF_STOCK" bench sched pipe)
-	local messaging=("$PERF_STOCK" bench sched messaging -g 10)
-	local peer_runs=5
+	local runs=5
 
 	record small.data -- "${pipe[@]}" -l 250
 	versus "A file of $(($(stat -c %s small.data) / 1000)) KB: rows" 5 small.data
 
-	pipe+=(-l $((460000 / scale)))
-	# It must have 2 M or more, and varies from run to run.
-	messaging+=(-l "$(loops_for 2200000 100 "${messaging[@]}")")
+	pipe+=(-l $((510000 / scale)))
 
-	peer_runs=3
 	record pipe.data -- "${pipe[@]}"
 	versus "pipe, $(millions pipe.data): rows" 10 pipe.data
 	versus "pipe: -s" 8 pipe.data -s
-	record messaging.data -- "${messaging[@]}"
+	record_messaging messaging.data 215
 	versus "messaging, $(millions messaging.data): rows" 10 messaging.data
 	versus "messaging: -s" 8 messaging.data -s
 
-	peer_runs=1
+	runs=3
 	versus "pipe: -wMVn --state" 8 pipe.data -wMVn --state
 	versus "messaging: -wMVn --state" 8 messaging.data -wMVn --state
 	rm ./*.data
@@ -84,7 +78,7 @@ recorded_loads() {
 	record stacks.data -g -- "${pipe[@]}"
 	versus "pipe with stacks, $(millions stacks.data): rows" 8 stacks.data
 	rm stacks.data
-	record stacks.data -g -- "${messaging[@]}"
+	record_messaging stacks.data 600 -g
 	versus "messaging with stacks, $(millions stacks.data): rows" 8 stacks.data
 	rm stacks.data
 
@@ -96,7 +90,7 @@ recorded_loads() {
 }
 
 many_cpus() {
-	local text
+	local text runs=3
 
 	synth 64.data 2000000 --cpus 64
 	versus "64 CPUs, $(millions 64.data): rows" 15 64.data
@@ -107,6 +101,7 @@ many_cpus() {
 			"$(wall_seconds 3 perf sched timehist -i 64.data --format $format)" "$text"
 	done
 
+	runs=1
 	synth 512.data 2000000 --cpus 512
 	versus "512 CPUs: rows" 15 512.data
 	versus "512 CPUs: -wMVn --state" 8 512.data -wMVn --state

@@ -269,8 +269,3 @@ int sched_decoder__set_per_task(struct sched_decoder *decoder)
 	decoder->traced = decoder->woken ? bitmap_zalloc(SCHED_TID_LIMIT) : NULL;
 	return decoder->traced ? 0 : sched_decoder__out_of_memory();
 }
-
-s32 sched_decoder__global_id(struct sched_decoder *decoder, s32 local)
-{
-	return task_ids__global(&decoder->ids, local);
-}

@@ -52,9 +52,6 @@ u32 sched_decoder__features(const struct sched_decoder *decoder);
  */
 int sched_decoder__set_per_task(struct sched_decoder *decoder);
 
-/* The tracepoints' id for @local of the recorder's namespace: unknown until a sample shows it. */
-s32 sched_decoder__global_id(struct sched_decoder *decoder, s32 local);
-
 /* Whether the default action of @signal is to dump core. */
 bool sched_decoder__dumps_core(s32 signal);
 

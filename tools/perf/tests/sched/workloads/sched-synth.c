@@ -24,7 +24,7 @@
 #include "util/timehist/source.h"
 
 /* What perf record finds in each ring in one pass. More would slow stock perf further. */
-#define ROUND_BYTES_PER_CPU	(16 * 1024UL)
+#define ROUND_BYTES_PER_CPU	(32 * 1024UL)
 
 struct raw_runtime {
 	struct raw_common	common;
