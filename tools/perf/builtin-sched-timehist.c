@@ -23,7 +23,8 @@ static int check_output(const char *output)
 
 static int show(const struct timehist_options *options, bool force)
 {
-	struct sched_source *source;
+	/* Left to the exit, since freeing large binaries' symbols takes a tenth of the time. */
+	static struct sched_source *source;
 	int err = sched_file__open(input_name, force, &source);
 
 	if (err)
@@ -34,7 +35,6 @@ static int show(const struct timehist_options *options, bool force)
 	if (!options->output && options->format != TIMEHIST_FORMAT__PERFETTO)
 		setup_pager();
 	err = timehist_report__run(options, source);
-	sched_source__delete(source);
 	return err == -EPIPE ? 0 : err;
 }
 
