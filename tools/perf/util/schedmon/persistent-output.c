@@ -20,6 +20,8 @@ struct output {
 	struct persistent_reader	*reader;
 	struct data_writer		*writer;
 	int				number;
+	/* The writer refers to these names until it finishes. */
+	struct utsname			host;
 	/* What the user has been told. */
 	u64				missed;
 	bool				recorder_down;
@@ -108,11 +110,10 @@ static int begin(struct output *output)
 {
 	const struct persistent_info *info = persistent_reader__info(output->reader);
 	struct sched_source source = {};
-	struct utsname host;
 
-	if (!uname(&host)) {
-		source.info.hostname = host.nodename;
-		source.info.release = host.release;
+	if (!uname(&output->host)) {
+		source.info.hostname = output->host.nodename;
+		source.info.release = output->host.release;
 	}
 	output->recorder_down = info->recorder_down;
 	output->number = dump__add_persistent(output->writer, output->reader);
