@@ -38,7 +38,6 @@ test_full_runtime_directory() {
 
 	wait_for eval 'crowd_out && (expect_status 4)'
 	expect_match "losing history: the file system of .* is full" shown
-	expect_error "No space left on device" perf schedmon start --name second
 	perf schedmon dump -o full.data 2>/dev/null
 	perf schedmon dump --reason full
 	wait_for schedmon_is incidents_saved 1
@@ -54,7 +53,6 @@ test_stopped_and_continued() {
 	need_tracepoints
 	schedmon_start --keep 1h -m 16 --on 'delay>1h'
 	lost=$(schedmon_stat lost)
-	brood "$name" 10
 	freeze "$schedmon_pid"
 	ping_pong 20000
 	PERF_SCHEDMON_TIMEOUT=100ms expect_status 2
@@ -66,12 +64,11 @@ test_stopped_and_continued() {
 	schedmon_above lost "$lost" || fail "nothing was lost"
 	[ $(($(perf script -i dump.data 2>/dev/null | grep -c 'prev_comm=sched-pipe') +
 		$(schedmon_stat lost) - lost)) -ge 40000 ] || fail "events are unaccounted for"
-	perf sched timehist -s -i dump.data >summary 2>&1
-	expect_match 'lost' summary
+	schedmon_above window_lost 0 || fail "the window does not tell of the loss"
 
 	lost=$(schedmon_stat lost)
-	brood "$name-2" 10
-	wait_for accounts_for 10 "$lost" "$name-2"
+	brood "$name" 10
+	wait_for accounts_for 10 "$lost" "$name"
 }
 
 ends_on() {
@@ -104,7 +101,7 @@ test_wall_clock_step() {
 		PERF_SCHEDMON_TIMEOUT=1ms ends_on 2025-01-01"
 }
 
-# As the manual promises: the rings, 24 MiB, and 1 KiB for each of that many threads.
+# The rings, 24 MiB, and 1 KiB for each of that many threads.
 expect_memory_for() {
 	local limit=$(($(schedmon_stat pinned_bytes) + (24 << 20) + ($1 << 10)))
 

@@ -115,23 +115,28 @@ test_an_open_incident_outlives_a_kill() {
 	expect_equal "incidents after another" "$(nr_listed --dir incidents)" 1
 }
 
+has_unsaved() {
+	compgen -G "$PERF_SCHEDMON_DIR/default/unsaved.[1-9]*"
+}
+
 # However far its saver had got, and whether or not that is killed too.
 test_a_kill_during_a_save_costs_no_incident() {
-	local i savers fates=(KILL CONT)
+	local i before savers fates=(KILL CONT)
 
 	need_tracepoints
 	schedmon_start --keep 1h --max-memory 1M --after 0
 	for ((i = 1; i <= 6; i++)); do
+		before=$(nr_listed)
 		kill -USR2 "$schedmon_pid"
-		perf schedmon status >/dev/null
+		wait_for eval "has_unsaved || [ \$(nr_listed) -gt $before ]"
 		savers=$(cat "/proc/$schedmon_pid/task/$schedmon_pid/children" || true)
 		# shellcheck disable=SC2086
-		kill -STOP $savers 2>/dev/null || true
+		! kill -STOP $savers 2>/dev/null || at_exit kill -CONT $savers
 		schedmon_kill
 		schedmon_start --keep 1h --max-memory 1M --after 0
 		# shellcheck disable=SC2086
 		kill "-${fates[i % 2]}" $savers 2>/dev/null || true
-		wait_for eval "[ \$(nr_listed) -ge $i ]"
+		wait_for eval "! has_unsaved && [ \$(nr_listed) -gt $before ]"
 	done
 	perf schedmon stop
 	expect_equal "what is left" "$(ls -A "$PERF_SCHEDMON_DIR")" ""

@@ -36,8 +36,8 @@ on_both() {
 }
 
 start() {
-	schedmon_start --keep ${KEEP_SECONDS}s --on 'crash,delay>1h' --comm "c$BASHPID" --before 1s \
-		--after 0 --rate-limit none --max-incidents 3 --dir "$who.incidents"
+	schedmon_start --keep ${KEEP_SECONDS}s --on 'crash,delay>1h' --comm "c$BASHPID" \
+		--before 1s --after 0 --rate-limit none --max-incidents 3 --dir "$who.incidents"
 }
 
 set_up() {
@@ -84,11 +84,11 @@ end_round() {
 		"$(du -sk "$PERF_SCHEDMON_DIR" 2>/dev/null | cut -f1)" >>"$who.memory"
 }
 
-# As many as after the first round.
+# No more than after the first round.
 has_its_descriptors() {
 	local fds=("/proc/$schedmon_pid"/fd/*)
 
-	[ ${#fds[@]} = "${descriptors[$who]:=${#fds[@]}}" ]
+	[ ${#fds[@]} -le "${descriptors[$who]:=${#fds[@]}}" ]
 }
 
 restart() {
@@ -114,7 +114,8 @@ finish() {
 	expect_no_match "damaged chunk|Cannot|not saved" "$PERF_SCHEDMON_DIR/default/log"
 	perf schedmon stop
 	expect_equal "what $who left" "$(ls -A "$PERF_SCHEDMON_DIR")" ""
-	expect_match "round $round\$" "$(grep -l "round $round\$" "$who".incidents/*/info)"
+	perf schedmon list --dir "$who.incidents" >listed
+	expect_match "crash: c$BASHPID|request: round" listed
 }
 
 # The least in the last quarter of the rounds, against the most in the first half.

@@ -67,11 +67,6 @@ schedmon_kill() {
 	wait_for schedmon_is state down "$@"
 }
 
-# Whether the recorder keeps what it frees, and so has no meaningful size.
-is_sanitized() {
-	grep -qa __asan_init "$(command -v perf)"
-}
-
 # freeze PID: returns once it has stopped.
 freeze() {
 	kill -STOP "$1"
