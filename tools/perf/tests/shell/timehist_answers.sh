@@ -121,6 +121,9 @@ test_wall_clock() {
 	done
 	expect_equal "across the date line" \
 		"$(TZ=XXX-12 rows --time 00:00:00.011,0:00:00.018)" "$want"
+	for span in "0200-01-01 12:00," "9999-01-01 12:00,"; do
+		expect_error "Invalid time string" perf sched timehist --time "$span"
+	done
 	expect_equal "before midnight" "$(TZ=XXX-12 rows --time 23:59,)" "$(rows)"
 }
 

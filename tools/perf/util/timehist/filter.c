@@ -195,8 +195,10 @@ static bool parse_wall_time(const char *text, u64 near_ns, s64 *wall_ns)
 		if (!best || llabs(seconds - near) < llabs(best - near))
 			best = seconds;
 	}
-	*wall_ns = best * NSEC_PER_SEC + fraction_ns;
-	return best >= 0 && best < INT64_MAX / NSEC_PER_SEC;
+	if (best < 0 || best >= INT64_MAX / NSEC_PER_SEC)
+		return false;
+	*wall_ns = (s64)best * NSEC_PER_SEC + fraction_ns;
+	return true;
 }
 
 /* parse_nsec_time() would take a sign, and let nanoseconds given by mistake wrap round. */
