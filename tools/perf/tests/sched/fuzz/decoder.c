@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The input is a perf.data, in file or pipe format, and then a struct fuzz_command. */
+/*
+ * The input's parts are a struct fuzz_command and a perf.data, in file or pipe
+ * format. With more parts it is a directory, and they are its data.N files.
+ */
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
@@ -12,22 +16,32 @@
 #include "util/timehist/data-writer.h"
 #include "util/timehist/file.h"
 #include "util/timehist/source.h"
+#include "util/util.h"
 #include "fuzz.h"
+#include "part.h"
 
-#define INPUT_NAME	"perf.data"
+#define INPUT_NAME	"fuzz-input.data"
 /* Among a command's flags: -D. */
 #define FLAG_DUMP	(1 << 15)
 
-static void seed_file(const void *bytes, size_t size)
+/* @more is a second part, if it is not empty. */
+static void seed_parts(struct part file, struct part more)
 {
 	static u8 turn;
 	const struct fuzz_command command = { .view = turn++, .flags = 0xff };
-	char *input = malloc(size + sizeof(command));
+	struct varint_writer input = {};
 
-	REQUIRE(input);
-	memcpy(mempcpy(input, bytes, size), &command, sizeof(command));
-	fuzz__seed(input, size + sizeof(command));
-	free(input);
+	part__put(&input, &command, sizeof(command));
+	part__put(&input, file.data, file.size);
+	varint_writer__bytes(&input, more.data, more.size);
+	REQUIRE(!input.failed);
+	fuzz__seed(input.data, input.size);
+	free(input.data);
+}
+
+static void seed_file(const void *bytes, size_t size)
+{
+	seed_parts((struct part) { bytes, size }, (struct part) {});
 }
 
 /* Whole, and as a writer that was killed leaves it. Deletes @r. */
@@ -44,6 +58,51 @@ static void seed_recording(struct recording *r, const struct recording_options *
 	recording__delete(r);
 }
 
+/* As --mmap-output leaves a recording when it is killed; see util/session-unfinished.h. */
+static void seed_unfinished(struct part description, struct part records, bool is_dir)
+{
+	struct varint_writer file = {};
+	struct perf_file_header header;
+
+	memcpy(&header, description.data, sizeof(header));
+	varint_writer__bytes(&file, description.data, header.data.offset);
+	varint_writer__bytes(&file, records.data, records.size);
+	varint_writer__bytes(&file, &(u64) { 0 }, sizeof(u64));
+	header.event_types = (struct perf_file_section) { file.size, description.size };
+	varint_writer__bytes(&file, description.data, description.size);
+	REQUIRE(!file.failed);
+	memcpy(file.data, &header, sizeof(header));
+	seed_parts((struct part) { file.data, file.size }, is_dir ? records : (struct part) {});
+	free(file.data);
+}
+
+/* Makes the last feature, the host's name, the version of a directory. */
+static void mark_as_dir(u8 *bytes, size_t size)
+{
+	const u64 features = 1 << HEADER_TRACING_DATA | 1 << HEADER_DIR_FORMAT, version = 1;
+
+	memcpy(bytes + offsetof(struct perf_file_header, adds_features), &features, sizeof(u64));
+	memcpy(bytes + size - sizeof(u64), &version, sizeof(u64));
+}
+
+static void seed_layouts(void)
+{
+	struct recording *full = sampler__new(&sampler_options);
+	struct recording *empty = recording__new(&sampler_options);
+	size_t start = recording__offset(empty), end = recording__offset(full), size, empty_size;
+	u8 *bytes = (u8 *)recording__finish(full, &size);
+	u8 *empty_bytes = (u8 *)recording__finish(empty, &empty_size);
+	const struct part records = { bytes + start, end - start };
+
+	seed_unfinished((struct part) { empty_bytes, empty_size }, records, false);
+	mark_as_dir(empty_bytes, empty_size);
+	seed_unfinished((struct part) { empty_bytes, empty_size }, records, true);
+	mark_as_dir(bytes, size);
+	seed_parts((struct part) { bytes, size }, records);
+	recording__delete(full);
+	recording__delete(empty);
+}
+
 static void add_maps(struct recording *r)
 {
 	recording__record(r, TIMELESS, PERF_RECORD_CGROUP, 0, "8s", 9010ULL, "/web");
@@ -53,6 +112,8 @@ static void add_maps(struct recording *r)
 	recording__record(r, AT(200, 1, 10, 11), PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
 			  "44888448844s", 10ULL, 11ULL, 0x1000ULL, 0x1000ULL, 0ULL, 8ULL, 1ULL,
 			  2ULL, 0ULL, 5ULL, 2ULL, "/bin/old");
+	recording__record(r, TIMELESS, PERF_RECORD_HEADER_BUILD_ID, PERF_RECORD_MISC_USER, "4888s",
+			  -1ULL, 1ULL, 2ULL, 3ULL, "/bin/old");
 	recording__record(r, AT(201, 1, 10, 11), PERF_RECORD_KSYMBOL, 0, "8422s", -0x3f000000ULL,
 			  64ULL, (u64)PERF_RECORD_KSYMBOL_TYPE_BPF, 0ULL, "bpf_prog");
 }
@@ -127,31 +188,50 @@ static void seed_dump(bool pipe, bool compress)
 static void seed(void)
 {
 	seed_samplers();
+	seed_layouts();
 	seed_switch_records(false);
 	seed_switch_records(true);
 	for (u32 bits = 0; bits < 4; bits++)
 		seed_dump(bits & 1, bits & 2);
 }
 
+static void write_part(const char *path, struct part part)
+{
+	int fd = creat(path, 0600);
+
+	REQUIRE(writen(fd, part.data, part.size) == (ssize_t)part.size && !close(fd));
+}
+
+static void write_recording(struct part *input)
+{
+	struct part file = part__next(input);
+
+	if (!input->size) {
+		write_part(INPUT_NAME, file);
+		return;
+	}
+	REQUIRE(!mkdir(INPUT_NAME, 0700));
+	write_part(INPUT_NAME "/data", file);
+	write_part(INPUT_NAME "/data.0", part__next(input));
+	if (input->size)
+		write_part(INPUT_NAME "/data.1", *input);
+}
+
 static void run(const u8 *data, size_t size)
 {
-	struct fuzz_command command;
+	struct fuzz_command command = {};
+	struct part input = { data, size };
 	struct sched_source *source;
-	int fd;
 
-	if (size < sizeof(command))
-		return;
-	size -= sizeof(command);
-	memcpy(&command, data + size, sizeof(command));
-	fd = creat(INPUT_NAME, 0600);
-	REQUIRE(writen(fd, data, size) == (ssize_t)size && !close(fd));
+	rm_rf(INPUT_NAME);
+	part__copy(&input, &command, sizeof(command));
+	write_recording(&input);
 
 	dump_trace = command.flags & FLAG_DUMP;
 	if (!sched_file__open(INPUT_NAME, /*force=*/false, &source)) {
 		fuzz_command__run(command, source);
 		sched_source__delete(source);
 	}
-	unlink(INPUT_NAME);
 }
 
 const struct fuzz_target fuzz_decoder = { "decoder", seed, run };

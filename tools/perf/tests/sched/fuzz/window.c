@@ -2,7 +2,7 @@
 /*
  * Checksums, zstd and counted lengths would stop nearly any change to a stored
  * file. So the input is a recipe, from which the product's own writers make a
- * window and a persistent event's store. Its parts end in SEPARATOR:
+ * window and a persistent event's store. It has these parts:
  *
  *	struct plan | the event's description, after its spec | records
  *
@@ -24,8 +24,8 @@
 #include "util/schedmon/window-internal.h"
 #include "util/timehist/atomic-file.h"
 #include "fuzz.h"
+#include "part.h"
 
-#define SEPARATOR	"\xfe|\xfd"
 #define EVENT_NAME	"fuzz"
 #define RING_BYTES	(16 << 10)
 
@@ -70,32 +70,6 @@ struct plan {
 	struct damage		window;
 	struct damage		event;
 };
-
-struct part {
-	const u8	*data;
-	size_t		size;
-};
-
-/* Takes the next part off @input. */
-static struct part part__next(struct part *input)
-{
-	const u8 *end = memmem(input->data, input->size, SEPARATOR, strlen(SEPARATOR));
-	struct part part = { input->data, end ? (size_t)(end - input->data) : input->size };
-	size_t taken = end ? part.size + strlen(SEPARATOR) : part.size;
-
-	*input = (struct part) { input->data + taken, input->size - taken };
-	return part;
-}
-
-/* Copies up to @size bytes of the next part. Returns how many. */
-static size_t part__copy(struct part *input, void *to, size_t size)
-{
-	struct part part = part__next(input);
-
-	size = min(size, part.size);
-	memcpy(to, part.data, size);
-	return size;
-}
 
 static struct part pack_columns(struct segment_writer *writer, struct part *input)
 {
@@ -247,12 +221,6 @@ static void run(const u8 *data, size_t size)
 	store__remove(AT_FDCWD, persistent__file(EVENT_NAME).name);
 }
 
-static void put_part(struct varint_writer *recipe, const void *data, size_t size)
-{
-	varint_writer__bytes(recipe, data, size);
-	varint_writer__bytes(recipe, SEPARATOR, strlen(SEPARATOR));
-}
-
 static void put_description(struct varint_writer *recipe)
 {
 	static const char names[] = "sched:sched_waking\0sched";
@@ -266,7 +234,7 @@ static void put_description(struct varint_writer *recipe)
 	varint_writer__bytes(recipe, (u32[2]) { 1, sizeof(attr) }, 2 * sizeof(u32));
 	varint_writer__bytes(recipe, &attr, sizeof(attr));
 	varint_writer__bytes(recipe, names, sizeof(names));
-	put_part(recipe, format, strlen(format) + 1);
+	part__put(recipe, format, strlen(format) + 1);
 	free(format);
 }
 
@@ -295,10 +263,10 @@ static void put_samples(struct varint_writer *recipe, u64 time_ns)
 		.flags = STORE_RECORD__FIRST, .reserved = PAYLOAD__EVENT,
 	};
 
-	put_part(recipe, &record, sizeof(record));
+	part__put(recipe, &record, sizeof(record));
 	varint_writer__bytes(recipe, &map, map.header.size);
 	varint_writer__bytes(recipe, &sample, sizeof(sample));
-	put_part(recipe, &loss, sizeof(loss));
+	part__put(recipe, &loss, sizeof(loss));
 }
 
 static void put_segment(struct varint_writer *recipe, const struct store_copy *copy)
@@ -307,12 +275,12 @@ static void put_segment(struct varint_writer *recipe, const struct store_copy *c
 	const struct segment_columns *columns = &reader.columns;
 
 	REQUIRE(!segment_reader__unpack(&reader, copy->payload, copy->record.payload_bytes));
-	put_part(recipe, &copy->record, sizeof(copy->record));
-	put_part(recipe, columns->ops, columns->nr_ops);
+	part__put(recipe, &copy->record, sizeof(copy->record));
+	part__put(recipe, columns->ops, columns->nr_ops);
 	for (int i = 0; i < SEGMENT_COLUMN__NR; i++)
-		put_part(recipe, columns->words[i], columns->nr[i] * sizeof(u16));
+		part__put(recipe, columns->words[i], columns->nr[i] * sizeof(u16));
 	for (struct varint_reader *s = reader.streams; s < reader.streams + SEGMENT_STREAM__NR; s++)
-		put_part(recipe, s->at, s->end - s->at);
+		part__put(recipe, s->at, s->end - s->at);
 }
 
 /* The recipe for the window that is in the working directory. */
@@ -326,7 +294,7 @@ static void seed_window(struct plan plan)
 	REQUIRE(!store__snapshot(&store, 0, 0, &snapshot));
 	window_note__read(&plan.note, &store);
 	plan.note.features |= plan.command.view & 1 ? SCHED_FEATURE__STACKS : 0;
-	put_part(&recipe, &plan, sizeof(plan));
+	part__put(&recipe, &plan, sizeof(plan));
 	put_description(&recipe);
 	put_samples(&recipe, store.state.end_ns);
 	for (size_t i = 0; i < snapshot.nr; i++)
