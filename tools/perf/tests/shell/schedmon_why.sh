@@ -53,7 +53,7 @@ test_hog_in_the_window() {
 	need_real_time
 	schedmon_start
 	plant hog
-	local runnable="It was runnable for $MS on CPU [0-9]+"
+	local runnable="It was runnable for $MS on CPU [0-9]+(, nice -?[0-9]+)?"
 	why_finds "$runnable, behind: [0-9]+% $MS hog\[[0-9]+\], real-time priority 50" \
 		-t "$service"
 	local stalled="^service\[$service\] stalled for $MS"
@@ -91,6 +91,7 @@ test_fsync_with_stacks() {
 	ext2/ext3 | xfs | btrfs) ;;
 	*) skip "$PWD is not on a disk" ;;
 	esac
+	[ "${SCHED_TEST_CAPTURE:-}" != bpf ] || skip "stacks come from perf rings"
 	schedmon_start -g
 	wait_for fsync_is_explained
 }
