@@ -126,7 +126,8 @@ test_kernel_symbols() {
 
 	need_tracepoints
 	need_stock
-	perf sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
+	# Built with ASan, perf record maps the kernel twice, and then no perf can relocate it.
+	stock sched record -q -o perf.data -g -- "${load[@]}" >/dev/null
 	cat /proc/kallsyms >plain
 	awk 'NR % 3 == 0 { print $1, "t", "before" NR } 1
 	     NR % 5 == 0 { print $1, "W", "after" NR }' plain >aliased

@@ -8,8 +8,6 @@
 #include "util/timehist/why.h"
 #include "fuzz.h"
 
-_Static_assert(FUZZ_NR_VIEWS == TIMEHIST_FORMAT__NR + 2, "each format, then why in text and JSON");
-
 static struct timehist_options fuzz_command__options(struct fuzz_command command)
 {
 	struct timehist_options o = TIMEHIST_OPTIONS_INIT;

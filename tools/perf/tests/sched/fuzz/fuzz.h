@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <linux/types.h>
 #include "tests/sched/lib/check.h"
+#include "util/timehist/options.h"
 
 struct atomic_file;
 struct sched_source;
@@ -31,8 +32,8 @@ struct fuzz_command {
 	u16	flags;
 };
 
-/* Seeds take turns at the values of @view below this. */
-#define FUZZ_NR_VIEWS	7
+/* Each of timehist's formats, then why in text and in JSON. */
+#define FUZZ_NR_VIEWS	(TIMEHIST_FORMAT__NR + 2)
 
 /* Reads @source as that command does, and discards the output. */
 void fuzz_command__run(struct fuzz_command command, struct sched_source *source);

@@ -14,7 +14,8 @@
 #include "util/symbol.h"
 
 /* Only the instrumented build has it. */
-int LLVMFuzzerRunDriver(int *argc, const char ***argv, int (*run)(const u8 *, size_t)) __weak;
+int LLVMFuzzerRunDriver(int *argc, const char ***argv, int (*run)(const u8 *, size_t));
+#pragma weak LLVMFuzzerRunDriver
 
 static const struct fuzz_target *target;
 static int corpus_fd;
