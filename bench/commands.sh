@@ -11,10 +11,7 @@
 large=100
 [ -z "$QUICK" ] || large=10
 
-runtime=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
-export PERF_SCHEDMON_DIR=$runtime/run
-at_exit rm -rf "$runtime"
-at_exit perf schedmon stop
+private_recorders
 
 # mixed SIZE: a shell command that makes events in proportion to SIZE.
 mixed() {

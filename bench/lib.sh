@@ -27,6 +27,16 @@ at_exit() {
 	cleanup="$(printf '%q ' "$@") >/dev/null 2>&1 || true; $cleanup"
 }
 
+# Keeps the benchmark's recorders apart from the machine's, and stops the default one at the end.
+private_recorders() {
+	local runtime
+
+	runtime=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
+	export PERF_SCHEDMON_DIR=$runtime/run
+	at_exit rm -rf "$runtime"
+	at_exit perf schedmon stop
+}
+
 # calc EXPRESSION: in floating point.
 calc() {
 	awk "BEGIN { printf \"%.9g\\n\", ($1) }"

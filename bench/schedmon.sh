@@ -12,10 +12,7 @@ loss_seconds=60 processes=200000 rounds=5
 round_trips=200000
 events=sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,sched:sched_migrate_task
 
-runtime=$(mktemp -d /dev/shm/perf-bench.XXXXXX)
-export PERF_SCHEDMON_DIR=$runtime/run
-at_exit rm -rf "$runtime"
-at_exit perf schedmon stop
+private_recorders
 at_exit perf schedmon stop --name armed
 
 start() {
