@@ -2,6 +2,7 @@
 /* Recordings of other kernels, machines and perfs, and damaged ones, to exact events. */
 #include <linux/kernel.h>
 #include <perf/event.h>
+#include "util/header.h"
 #include "lib/check.h"
 #include "lib/random.h"
 #include "lib/sampler.h"
@@ -252,6 +253,34 @@ static int test__damage(struct test_suite *t __maybe_unused, int subtest __maybe
 	return failed ? TEST_FAIL : TEST_OK;
 }
 
+static int test__no_payload(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
+{
+	size_t third, size;
+	struct recording *r = short_recording(&third);
+	char *bytes = recording__finish(r, &size), *text;
+	const struct perf_file_header *header = (void *)bytes;
+
+	for (u64 at = 0; at < header->attrs.size; at += header->attr_size)
+		*(u64 *)(bytes + header->attrs.offset + at +
+			 offsetof(struct perf_event_attr, sample_type)) &= ~(u64)PERF_SAMPLE_RAW;
+	text = recording__transcript(bytes, third);
+	recording__delete(r);
+	CHECK(strstr(text, "none of its samples looks like a switch"));
+	free(text);
+	return TEST_OK;
+}
+
+static int test__ignored_first(struct test_suite *t __maybe_unused, int subtest __maybe_unused)
+{
+	struct recording *r = recording__new(&sampler_options);
+
+	for (u64 i = 1; i < 5; i++)
+		recording__sample(r, AT(i, 0, 3, 3), "sched_wakeup", "comm=a pid=4");
+	recording__sample(r, AT(10, 0, 3, 3), "sched_waking", "comm=a pid=4");
+	recording__sample(r, AT(20, 0, 3, 3), "sched_switch", "prev_pid=3 prev_state=1 next_pid=4");
+	return check(r, SHORT_EVENTS "= 0\n");
+}
+
 /* Either all is well, or it says what is not. */
 static bool is_explained(const char *bytes, size_t size, bool must_fail)
 {
@@ -317,6 +346,8 @@ static struct test_case cases[] = {
 	TEST_CASE("A wakeup between traced tasks counts once", wakeup_twice),
 	TEST_CASE("Context-switch records", switch_records),
 	TEST_CASE("Damage gives what is readable, and its offset", damage),
+	TEST_CASE("Samples with neither format nor payload are refused", no_payload),
+	TEST_CASE("The first samples may all be of no use", ignored_first),
 	TEST_CASE("Any truncation or mutation is survived and explained", any_damage),
 	{ .name = NULL, }
 };

@@ -58,10 +58,13 @@ static bool holds(const struct perf_sample *sample, size_t size)
 static bool is_switch(const struct perf_sample *sample, size_t extra)
 {
 	const struct raw_switch *raw = sample->raw_data;
-	const struct raw_task *next = (const void *)&raw->next + extra;
+	const struct raw_task *next;
 
-	return holds(sample, sizeof(*raw) + extra) && is_task(&raw->prev) && is_task(next) &&
-	       raw->prev.pid == raw->common.pid && raw->prev.pid != next->pid;
+	if (!holds(sample, sizeof(*raw) + extra))
+		return false;
+	next = (const void *)&raw->next + extra;
+	return is_task(&raw->prev) && is_task(next) && raw->prev.pid == raw->common.pid &&
+	       raw->prev.pid != next->pid;
 }
 
 static void evidence__add(struct evidence *evidence, const struct perf_sample *sample)
