@@ -19,6 +19,8 @@ static struct timehist_options fuzz_command__options(struct fuzz_command command
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		*flags[i] = command.flags >> i & 1;
 	o.format = command.view % FUZZ_NR_VIEWS;
+	/* Live mode refuses the other formats. */
+	o.endless &= o.format < TIMEHIST_FORMAT__HTML;
 	o.pids = command.filter == 1 ? "7-2000" : NULL;
 	o.comms = command.filter == 2 ? "*e*" : NULL;
 	o.cpus = command.filter == 3 ? "1" : NULL;
