@@ -508,7 +508,10 @@ static int flush_as(struct ordered_events *oe, enum oe_flush how, u64 timestamp)
 
 int ordered_events__flush(struct ordered_events *oe, enum oe_flush how)
 {
-	return flush_as(oe, how, 0);
+	int err = flush_as(oe, how, 0);
+
+	/* The session goes on to walk its threads, which a relay's taker may be changing. */
+	return err || how != OE_FLUSH__FINAL ? err : oe_relay__drain(oe->relay);
 }
 
 int ordered_events__flush_time(struct ordered_events *oe, u64 timestamp)

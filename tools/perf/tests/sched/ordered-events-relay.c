@@ -67,7 +67,7 @@ static int rig__run(struct rig *rig, u32 nr_events, u32 copies)
 		if (!err && !random__below(&random, copies))
 			err = ordered_events__flush(&rig->queue, OE_FLUSH__ROUND);
 	}
-	err = err ?: ordered_events__flush(&rig->queue, OE_FLUSH__TOP) ?: oe_relay__drain(relay);
+	err = err ?: ordered_events__flush(&rig->queue, OE_FLUSH__FINAL);
 	oe_relay__delete(relay);
 	ordered_events__free(&rig->queue);
 	return err;
@@ -115,7 +115,7 @@ static int test__failure(struct test_suite *t __maybe_unused, int subtest __mayb
 }
 
 static struct test_case cases[] = {
-	TEST_CASE("Borrowed events and copies keep their order", order),
+	TEST_CASE("Borrowed events and copies keep their order, and a final flush awaits all", order),
 	TEST_CASE("Less than a batch needs no thread", short),
 	TEST_CASE("The taker's failure ends delivery, and is returned", failure),
 	{ .name = NULL, }
