@@ -6,6 +6,7 @@
  * which a child shares with its parent until either maps something.
  */
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/err.h>
@@ -150,6 +151,11 @@ static struct process *sched_stacks__findnew(struct sched_stacks *stacks, s32 tg
 {
 	struct process *process = sched_stacks__find(stacks, max(tgid, 0));
 
+	/*
+	 * perf opens the process's files from inside its mount namespace, which a thread
+	 * cannot enter while it shares its root with another. One may start at any time.
+	 */
+	unshare(CLONE_FS);
 	if (process)
 		return process;
 	tgid = max(tgid, 0);
