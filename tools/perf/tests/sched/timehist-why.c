@@ -269,6 +269,34 @@ CASE(throttling_on_a_busy_cpu)
 	       after_turns_says(4, 4, "100 1 switch R 40", "...70.0 ms  newcomer[40]");
 }
 
+/* The service preempts each of ten workers, which ends as @state. Then all ten run in a row. */
+static int before_a_pool_says(const char *state, double turn_ms, const char *want)
+{
+	struct strbuf script = STRBUF_INIT;
+
+	strbuf_addstr(&script, "task 10 10 service 120 /web;");
+	for (int i = 0; i < 10; i++)
+		strbuf_addf(&script, "task %d 30 worker 120 /batch;", 30 + i);
+	for (int i = 0; i < 10; i++) {
+		double ms = 100 - (10 - i) * turn_ms;
+
+		strbuf_addf(&script, "%f 1 switch S %d; %f 1 switch R 10; %f 1 switch S %d;"
+			    "%f 1 switch %s 10;", ms, 30 + i, ms + turn_ms / 4, ms + turn_ms / 2,
+			    30 + i, ms + turn_ms * 3 / 4, state);
+	}
+	for (int i = 0; i < 10; i++)
+		strbuf_addf(&script, "%d 1 switch R %d;", 100 + 4 * i, 30 + i);
+	strbuf_addstr(&script, "140 1 switch R 10; 141 1 switch S 0");
+	return built_says(&script, want);
+}
+
+CASE(many_rivals)
+{
+	const char *blamed = "...    100%    40.0 ms  10 threads of worker[30]";
+
+	return before_a_pool_says("S", 1, blamed) ?: before_a_pool_says("R", 8, blamed);
+}
+
 CASE(realtime_throttling)
 {
 	return says("task 20 20 hog 49; task 30 30 batch; 1 1 switch R 20;"
@@ -492,6 +520,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A wait beside an idle CPU is throttling", throttling),
 	TEST_CASE("So is one far longer than the turns before it", throttling_on_a_busy_cpu),
 	TEST_CASE("So is an ordinary task chosen over a real-time one", realtime_throttling),
+	TEST_CASE("A wait for many tasks to have one turn each is not", many_rivals),
 	TEST_CASE("Each queue that it waited in is charged", migration),
 	TEST_CASE("Many holders are grouped and summed", overload),
 	TEST_CASE("Names are those of the time, and stay text", names),

@@ -7,7 +7,8 @@
  * - It is real-time, and its CPU is given to an ordinary task.
  * - Its cgroup has been taking turns with some rivals, and now the same rivals
  *   keep the CPU for many turns, while the cgroup runs nowhere. A low weight
- *   makes long waits too, but then there are no short turns before them.
+ *   makes long waits too, but then there are no short turns before them. Nor do
+ *   turns against one task at a time say how long many of them take together.
  */
 #include "stall.h"
 #include "stall-throttle.h"
@@ -29,11 +30,13 @@ struct turns {
 	const struct timeline_task	*task;
 	/* The group is this cgroup, or with 0 the task's process. */
 	u64				cgroup;
+	u64				end_ns;
 
-	/* Those that were left runnable when the group got the CPU, as they were then. */
+	/* Those that were preempted and have wanted a CPU ever since, as they last ran. */
 	struct rival {
 		u32	id;
 		s32	prio;
+		u64	since_ns;
 	}			rivals[MAX_RIVALS];
 	u32			nr_rivals;
 	u32			nr;
@@ -43,6 +46,8 @@ struct turns {
 	/* The group's part of the last turn, and the rivals' longest part of any. */
 	u64			last_ns;
 	u64			longest_ns;
+	/* The longest run of any one rival. */
+	u64			slice_ns;
 };
 
 static bool is_realtime(s32 prio)
@@ -102,26 +107,41 @@ static bool turns__is_own(const struct turns *turns, const struct span *run)
 	return timeline_task__name(task, run->end_ns)->cgroup == turns->cgroup;
 }
 
-static bool turns__is_rival(const struct turns *turns, const struct span *run)
+static struct rival *turns__rival(struct turns *turns, const struct span *run)
 {
 	for (u32 i = 0; run->kind == SPAN__RUNNING && i < turns->nr_rivals; i++) {
 		if (turns->rivals[i].id == run->value)
-			return turns->rivals[i].prio == prio_in(turns->timeline, run);
+			return turns->rivals[i].prio == prio_in(turns->timeline, run) ?
+			       &turns->rivals[i] : NULL;
 	}
-	return false;
+	return NULL;
 }
 
-/* Returns whether the task of @run was preempted, and so is a rival. */
+static bool stays_awake(const struct timeline_task *task, u64 from_ns, u64 to_ns)
+{
+	struct span span;
+
+	lane__for_each(&task->lane, from_ns, to_ns, &span) {
+		if (span.kind != SPAN__RUNNING && span.kind != SPAN__RUNNABLE)
+			return false;
+	}
+	return true;
+}
+
+/* Returns whether the task of @run has been a rival since then. */
 static bool turns__meet(struct turns *turns, const struct span *run)
 {
+	struct rival *rival = turns__rival(turns, run);
 	s32 prio = prio_in(turns->timeline, run);
-	struct span next;
 
-	if (!lane__at(&turns->timeline->tasks[run->value]->lane, run->end_ns, &next) ||
-	    next.kind != SPAN__RUNNABLE || is_realtime(prio))
+	if (is_realtime(prio) || !stays_awake(turns->timeline->tasks[run->value], run->end_ns,
+					      rival ? rival->since_ns : turns->end_ns))
 		return false;
-	if (!turns__is_rival(turns, run) && turns->nr_rivals < MAX_RIVALS)
-		turns->rivals[turns->nr_rivals++] = (struct rival){ run->value, prio };
+	if (!rival && turns->nr_rivals < MAX_RIVALS)
+		rival = &turns->rivals[turns->nr_rivals++];
+	if (rival)
+		*rival = (struct rival){ run->value, prio, run->end_ns };
+	turns->slice_ns = max(turns->slice_ns, span__length(run));
 	return true;
 }
 
@@ -163,12 +183,13 @@ static void turns__count(struct turns *turns, const struct lane *cpu, const stru
 	}
 }
 
-/* The longest that the group should wait, going by its share and by what it last ran. */
+/* The longest that the group should wait: for what it last ran, or for each rival to run. */
 static u64 turns__fair_wait_ns(const struct turns *turns)
 {
 	u64 debt_ns = (double)turns->last_ns * turns->rivals_ns / turns->own_ns;
+	u64 round_ns = max(turns->longest_ns, turns->nr_rivals * turns->slice_ns);
 
-	return max(debt_ns, turns->longest_ns);
+	return max(debt_ns, round_ns);
 }
 
 /* Each CPU has its own part of a quota, so they stop and resume at slightly different times. */
@@ -191,7 +212,7 @@ static bool is_passed_over(const struct timeline *timeline, const struct timelin
 			   const struct lane *cpu, const struct span *wait)
 {
 	const char *path = timeline__cgroup(timeline, task, wait->start_ns);
-	struct turns turns = { .timeline = timeline, .task = task };
+	struct turns turns = { .timeline = timeline, .task = task, .end_ns = wait->start_ns };
 	u64 wait_ns = span__length(wait), rivals_ns = 0;
 	struct span span;
 
@@ -203,7 +224,7 @@ static bool is_passed_over(const struct timeline *timeline, const struct timelin
 	if (turns.nr < MIN_TURNS || turns__fair_wait_ns(&turns) > wait_ns / UNFAIR_FACTOR)
 		return false;
 	lane__for_each(cpu, wait->start_ns, wait->end_ns, &span) {
-		if (turns__is_rival(&turns, &span))
+		if (turns__rival(&turns, &span))
 			rivals_ns += span__length(&span);
 	}
 	return rivals_ns >= wait_ns - wait_ns / 4 && !turns__runs_elsewhere(&turns, wait);
