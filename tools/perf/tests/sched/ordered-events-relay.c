@@ -115,7 +115,7 @@ static int test__failure(struct test_suite *t __maybe_unused, int subtest __mayb
 }
 
 static struct test_case cases[] = {
-	TEST_CASE("Borrowed events and copies keep their order, and a final flush awaits all", order),
+	TEST_CASE("All events keep their order, and a final flush awaits them", order),
 	TEST_CASE("Less than a batch needs no thread", short),
 	TEST_CASE("The taker's failure ends delivery, and is returned", failure),
 	{ .name = NULL, }
