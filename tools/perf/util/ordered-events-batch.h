@@ -25,7 +25,7 @@ static inline struct oe_batch ordered_events__begin_batch(struct ordered_events 
 	bool open = file_path == oe->tail_path && oe->tail_time >= oe->last_flush;
 	size_t room = open ? oe->tail_room - oe->tail_room % OE_BORROWED_SIZE : 0;
 
-	return (struct oe_batch) { oe->tail, oe->tail + room, oe->tail_time };
+	return (struct oe_batch) { oe->tail, room ? oe->tail + room : oe->tail, oe->tail_time };
 }
 
 /* Returns false if the event has to go the usual way, after the batch's end. */
