@@ -6,13 +6,13 @@
 #
 # Recorders run on CPU 1, so that the pinned load, on CPU 0, feels the tracing
 # alone; their own CPU time is a figure of its own. A machine's speed drifts by
-# more than BPF adds, so each recorded run is compared with those just around it,
+# more than BPF adds, so recorded runs are compared with those just around them,
 # and how much those before differ from those after gives the margin of error.
 
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-declare -A rounds=([pinned]=5 [across]=3 [messaging]=3)
+declare -A rounds=([pinned]=5 [across]=3 [messaging]=2)
 replayed=30000000
 [ -z "$QUICK" ] || rounds=([pinned]=1 [across]=1 [messaging]=1) replayed=10000000
 PATH=$PATH:/usr/sbin
@@ -90,9 +90,9 @@ detach() {
 }
 
 # Each load prints microseconds for each unit of its work.
-declare -A units=([pinned]=5000 [across]=500 [messaging]=20)
+declare -A units=([pinned]=5000 [across]=300 [messaging]=30)
 # How often a load is timed under each recorder. It runs half as often before, and after.
-declare -A repeats=([pinned]=6 [across]=6 [messaging]=4)
+declare -A repeats=([pinned]=6 [across]=12 [messaging]=4)
 
 pinned() {
 	load_pipe "${units[pinned]}"
@@ -108,6 +108,11 @@ messaging() {
 
 recorder_ns() {
 	if [ -n "$recorder" ]; then cpu_ns "$recorder"; else echo 0; fi
+}
+
+# least FILE...: a disturbance can only slow a run, so the fastest is the truest.
+least() {
+	sort -g "$@" | sed -n 1p
 }
 
 # repeat COUNT LOAD
@@ -134,9 +139,9 @@ measure() {
 	calc "($(recorder_ns) - $cpu) / $runs / ${units[$1]}" >>"$1.$2.cpu"
 	detach
 	repeat $((runs / 2)) "$1" >after
-	cat before after >>"$1.alone"
-	calc "$(median <during) - $(cat before after | median)" >>"$1.$2.added"
-	calc "$(median <before) - $(median <after)" | sed s,^-,, >>"$1.drift"
+	least before after >>"$1.alone"
+	calc "$(least during) - $(least before after)" >>"$1.$2.added"
+	calc "$(least before) - $(least after)" | sed s,^-,, >>"$1.drift"
 }
 
 # added_us LOAD RECORDER: for each unit of work.
