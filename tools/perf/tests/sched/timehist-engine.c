@@ -212,6 +212,9 @@ DIARY(skewed_clocks, 7, "[wait ? delay ? run 11 ][wait ? delay ? run 9 ]",
 DIARY(late_event, 7, FIRST,
 	SWITCH(20, 0, 0, 'R', 7), SWITCH(10, 0, 7, 'S', 0))
 
+DIARY(prelude, 10, "[wait ? delay ? run ? ][cpu 1 from 400 to 410 events lost]",
+	EVENT(1, 0, FORK, 10, 11), SWITCH(400, 0, 10, 'S', 0), LOST(410, 1, 5))
+
 static struct test_case cases[] = {
 	TEST_CASE("A sleep is split at its wakeup", sleep),
 	TEST_CASE("A preempted task is runnable throughout", preemption),
@@ -236,6 +239,7 @@ static struct test_case cases[] = {
 	TEST_CASE("A thread that execs keeps its run", thread_execs),
 	TEST_CASE("Runs hold when CPUs' clocks disagree", skewed_clocks),
 	TEST_CASE("A late event makes no negative length", late_event),
+	TEST_CASE("A fork before the tracepoints start does not begin the recording", prelude),
 	{ .name = NULL, }
 };
 

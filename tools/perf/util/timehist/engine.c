@@ -312,12 +312,22 @@ static int engine__take(struct sched_engine *engine, const struct sched_event *e
 	return err;
 }
 
+/* perf records forks, names and exits from before it has enabled the tracepoints. */
+static bool engine__is_prelude(const struct sched_engine *engine, const struct sched_event *event)
+{
+	return engine->start_ns == SCHED_UNKNOWN_NS &&
+	       (engine->features & SCHED_FEATURE__ALL_TASKS) &&
+	       event->type >= SCHED_EVENT__FORK && event->type <= SCHED_EVENT__EXIT;
+}
+
 int engine__take_any(struct sched_engine *engine, const struct sched_event *event)
 {
 	if (event->type >= SCHED_EVENT__TASK && event->type <= SCHED_EVENT__MAP)
 		return engine__fact(engine, event);
 	if (likely(event->cpu < engine->nr_cpus && engine->cpus[event->cpu].first_ns))
 		return engine__take(engine, event);
+	if (engine__is_prelude(engine, event))
+		return engine__meet_cpu(engine, event->cpu, 0) ?: engine__fact(engine, event);
 	return engine__meet_cpu(engine, event->cpu, event->time_ns) ?: engine__take(engine, event);
 }
 
