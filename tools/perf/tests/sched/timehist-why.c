@@ -246,6 +246,8 @@ static int after_turns_says(double own_ms, double rival_ms, const char *rest, co
 
 	strbuf_addstr(&script, "task 10 10 service 120 /web; task 11 10 twin 120 /web;"
 		      "task 30 30 rival 120 /batch; task 40 40 newcomer 120 /batch;");
+	/* The rival's long run in the period before is no turn. */
+	strbuf_addf(&script, "0.5 1 switch R 30; %f 1 switch R 10;", ms - own_ms / 2);
 	for (int i = 0; i < 4; i++, ms += own_ms + rival_ms)
 		strbuf_addf(&script, "%f 1 switch R 30; %f 1 switch R 10;", ms, ms + rival_ms);
 	strbuf_addf(&script, "%s; 170 1 switch R 10; 171 1 switch S 0", rest);

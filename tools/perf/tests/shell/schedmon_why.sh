@@ -150,7 +150,8 @@ test_throttled_cgroup() {
 
 test_throttled_cgroup_on_a_busy_cpu() {
 	need_guest
-	schedmon_start
+	# The worst wait may be one whose turns the emulator upset, so soon forget each.
+	schedmon_start --keep 2s
 	spin_in free cpu.weight 100
 	spin_in capped cpu.max '100000 500000'
 	wait_for says 'passed over.* CPU limit of its cgroup /why-test.capped' -t $!

@@ -46,7 +46,7 @@ struct turns {
 	/* The group's part of the last turn, and the rivals' longest part of any. */
 	u64			last_ns;
 	u64			longest_ns;
-	/* The longest run of any one rival. */
+	/* The longest run of any one rival within a turn. */
 	u64			slice_ns;
 };
 
@@ -141,13 +141,13 @@ static bool turns__meet(struct turns *turns, const struct span *run)
 		rival = &turns->rivals[turns->nr_rivals++];
 	if (rival)
 		*rival = (struct rival){ run->value, prio, run->end_ns };
-	turns->slice_ns = max(turns->slice_ns, span__length(run));
 	return true;
 }
 
 /* The latest comes first. */
-static void turns__add(struct turns *turns, u64 rivals_ns, u64 own_ns)
+static void turns__add(struct turns *turns, u64 rivals_ns, u64 slice_ns, u64 own_ns)
 {
+	turns->slice_ns = max(turns->slice_ns, slice_ns);
 	turns->longest_ns = max(turns->longest_ns, rivals_ns);
 	if (!turns->nr++) {
 		turns->last_ns = own_ns;
@@ -161,8 +161,7 @@ static void turns__add(struct turns *turns, u64 rivals_ns, u64 own_ns)
 static void turns__count(struct turns *turns, const struct lane *cpu, const struct span *wait)
 {
 	struct lane_cursor cursor = lane__seek(cpu, wait->start_ns);
-	u64 own_ns = 0, others_ns = 0;
-	bool contested = false;
+	u64 own_ns = 0, others_ns = 0, slice_ns = 0;
 	struct span span;
 
 	for (u32 n = 0; n < MAX_SPANS && lane__prev(cpu, &cursor, &span); n++) {
@@ -170,16 +169,17 @@ static void turns__count(struct turns *turns, const struct lane *cpu, const stru
 			break;
 		if (!turns__is_own(turns, &span)) {
 			others_ns += span__length(&span);
-			contested |= turns__meet(turns, &span);
+			if (turns__meet(turns, &span))
+				slice_ns = max(slice_ns, span__length(&span));
 			continue;
 		}
-		if (contested && own_ns) {
-			turns__add(turns, others_ns, own_ns);
+		if (slice_ns && own_ns) {
+			turns__add(turns, others_ns, slice_ns, own_ns);
 			own_ns = 0;
 		}
 		own_ns += span__length(&span);
 		others_ns = 0;
-		contested = false;
+		slice_ns = 0;
 	}
 }
 
