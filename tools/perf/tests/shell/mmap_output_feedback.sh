@@ -13,10 +13,6 @@ need_populate() {
 		skip "needs MADV_POPULATE_WRITE (Linux 5.14)"
 }
 
-need_no_shadow() {
-	! is_sanitized || skip "a sanitizer's shadow memory adds faults of its own"
-}
-
 need_writeback() {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip "tmpfs has no writeback; set TMPDIR"
 }

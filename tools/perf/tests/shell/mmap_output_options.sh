@@ -73,6 +73,7 @@ test_switch_output() {
 	local file files
 
 	need_faults
+	need_no_shadow
 	lossless 20000 200 --mmap-output -m 16 --switch-output=600K -o perf.data
 	# Files are named to a hundredth of a second, and the two must differ.
 	"${recorder[@]}" sh -c '"$@"; sleep 0.02' - "${load[@]}" >load

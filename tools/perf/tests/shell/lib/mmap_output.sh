@@ -111,6 +111,10 @@ failing() {
 	strace -f -qq -o /dev/null -e signal=none -e trace="$1" -e inject="$1:error=$2" "${@:3}"
 }
 
+need_no_shadow() {
+	! is_sanitized || skip "a sanitizer's shadow memory adds faults of its own"
+}
+
 need_strace() {
 	need_command strace
 	# LeakSanitizer traces the process, and one tracer is all that it can have.
