@@ -52,6 +52,8 @@ wall_seconds() {
 	local runs=$1 started
 
 	shift
+	# An input that was just made would be written back meanwhile.
+	sync -f "$scratch"
 	while [ $((runs -= 1)) -ge 0 ]; do
 		started=$EPOCHREALTIME
 		"$@" >/dev/null 2>"$scratch/.stderr" || {

@@ -21,8 +21,8 @@ explain() {
 	local why summary
 
 	synth "$events" "${@:2}"
-	why=$(wall_seconds 3 perf schedmon why -i perf.data)
-	summary=$(wall_seconds 3 perf sched timehist -i perf.data -s)
+	why=$(wall_seconds 5 perf schedmon why -i perf.data)
+	summary=$(wall_seconds 5 perf sched timehist -i perf.data -s)
 	row "why, $1" s "$why" - "<= $(calc "$events / 10000000")"
 	row "why beside our timehist -s, $1" s "$why" "$summary"
 }

@@ -375,7 +375,8 @@ static __always_inline int sched_file__decode(struct sched_file *file, union per
 
 	file->record = record;
 	if (likely(record->header.type == PERF_RECORD_SAMPLE))
-		err = sched_decoder__sample(file->decoder, record, SCHED_CPU_UNKNOWN, file->decoded);
+		err = sched_decoder__sample(file->decoder, record, SCHED_CPU_UNKNOWN,
+					    file->decoded);
 	else
 		err = sched_file__decode_other(file, record);
 	if (likely(err != -EBADMSG))

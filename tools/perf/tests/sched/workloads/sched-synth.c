@@ -23,8 +23,8 @@
 #include "util/timehist/data-writer.h"
 #include "util/timehist/source.h"
 
-/* What perf record finds in each ring in one pass. More would slow stock perf further. */
-#define ROUND_BYTES_PER_CPU	(32 * 1024UL)
+/* What perf record finds in the rings in one pass. More would take stock perf minutes. */
+#define ROUND_BYTES(nr_cpus)	(min_t(size_t, nr_cpus, 256) * 32 * 1024)
 
 struct raw_runtime {
 	struct raw_common	common;
@@ -178,7 +178,7 @@ static int group_data(char *data, size_t size, u32 nr_cpus)
 
 		at += record->size;
 		if (record->type != marker.type ||
-		    (at - from < nr_cpus * ROUND_BYTES_PER_CPU && at < size))
+		    (at - from < ROUND_BYTES(nr_cpus) && at < size))
 			continue;
 		kept = group_round(data + to, data + from, at - from, nr_cpus);
 		if (kept < 0)
