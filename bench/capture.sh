@@ -5,16 +5,17 @@
 # other ways to watch the scheduler. Needs runqslower, from libbpf-tools.
 #
 # Recorders run on CPU 1, so that the pinned load, on CPU 0, feels the tracing
-# alone; their own CPU time is a figure of its own. A machine's speed drifts by
-# more than BPF adds, so recorded runs are compared with those just around them,
-# and how much those before differ from those after gives the margin of error.
+# alone; their own CPU time is a figure of its own. A shared machine is slowed,
+# for seconds at a time, by more than BPF adds. So the recorders take many short
+# turns, and the fastest runs with and without each are compared. How far the next
+# fastest turns lie behind those is the margin of error.
 
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
-declare -A rounds=([pinned]=5 [across]=3 [messaging]=2)
-replayed=30000000
-[ -z "$QUICK" ] || rounds=([pinned]=1 [across]=1 [messaging]=1) replayed=10000000
+declare -A rounds=([pinned]=10 [across]=3 [messaging]=3)
+replayed=10000000
+[ -z "$QUICK" ] || rounds=([pinned]=2 [across]=2 [messaging]=2) replayed=3000000
 PATH=$PATH:/usr/sbin
 
 tracepoints=(sched:sched_{switch,waking,wakeup_new,migrate_task,process_fork,process_exit} task:task_rename)
@@ -91,7 +92,7 @@ detach() {
 
 # Each load prints microseconds for each unit of its work.
 declare -A units=([pinned]=5000 [across]=300 [messaging]=30)
-# How often a load is timed under each recorder. It runs half as often before, and after.
+# How often a load is timed in each turn. It runs half as often before, with no recorder.
 declare -A repeats=([pinned]=6 [across]=12 [messaging]=4)
 
 pinned() {
@@ -110,27 +111,27 @@ recorder_ns() {
 	if [ -n "$recorder" ]; then cpu_ns "$recorder"; else echo 0; fi
 }
 
-# least FILE...: a disturbance can only slow a run, so the fastest is the truest.
+# least [FILE]: a disturbance can only slow a run, so the fastest is the truest.
 least() {
 	sort -g "$@" | sed -n 1p
 }
 
-# repeat COUNT LOAD
+# repeat COUNT COMMAND...
 repeat() {
-	for _ in $(seq "$1"); do "$2"; done
+	for _ in $(seq "$1"); do "${@:2}"; done
 }
 
-# measure LOAD RECORDER: adds to LOAD.RECORDER.{added,cpu}; for ours, to LOAD.{events,lost} too.
+# measure LOAD RECORDER: adds to LOAD.RECORDER.{time,cpu}; for ours, to LOAD.{events,lost} too.
 measure() {
 	local runs=${repeats[$1]} seen=0 cpu
 
-	repeat $((runs / 2)) "$1" >before
+	repeat $((runs / 2)) "$1" | least >>"$1.alone"
 	attach "$2"
 	# Every recorder is slower while it first touches its memory.
 	"$1" >/dev/null
 	[ "$2" != bpf ] || seen=$(status events)
 	cpu=$(recorder_ns)
-	repeat "$runs" "$1" >during
+	repeat "$runs" "$1" | least >>"$1.$2.time"
 	# Asking makes it catch up, so that its time covers every event.
 	if [ "$2" = bpf ]; then
 		calc "($(status events) - $seen) / $runs / ${units[$1]}" >>"$1.events"
@@ -138,20 +139,21 @@ measure() {
 	fi
 	calc "($(recorder_ns) - $cpu) / $runs / ${units[$1]}" >>"$1.$2.cpu"
 	detach
-	repeat $((runs / 2)) "$1" >after
-	least before after >>"$1.alone"
-	calc "$(least during) - $(least before after)" >>"$1.$2.added"
-	calc "$(least before) - $(least after)" | sed s,^-,, >>"$1.drift"
 }
 
 # added_us LOAD RECORDER: for each unit of work.
 added_us() {
-	median <"$1.$2.added"
+	calc "$(least "$1.$2.time") - $(least "$1.alone")"
 }
 
-# margin_us LOAD RECORDER: about two standard errors of added_us, if the noise is normal.
+# runner_up FILE: how much more than its least number the next is.
+runner_up() {
+	calc "$(sort -g "$1" | sed -n 2p) - $(least "$1")"
+}
+
+# margin_us LOAD RECORDER
 margin_us() {
-	calc "2.6 * $(median <"$1.drift") / sqrt($(wc -l <"$1.$2.added"))"
+	calc "$(runner_up "$1.$2.time") + $(runner_up "$1.alone")"
 }
 
 # resolved LOAD RECORDER: whether the time that it adds stands out from the noise.
@@ -165,7 +167,7 @@ row_added() {
 
 	added=$(added_us "$@") margin=$(margin_us "$@")
 	if resolved "$@"; then
-		row "Time added by ${titles[$2]}, give or take $(printf %.2g "$margin")" us "$added" -
+		row "Time added by ${titles[$2]}, give or take $(printf %.3g "$margin")" us "$added" -
 	else
 		row "Time added by ${titles[$2]}: within the noise, and at most" us \
 			"$(calc "($added > 0 ? $added : 0) + $margin")" -
@@ -203,7 +205,7 @@ bench_load() {
 		sort -g | awk 'NR == 1 { print $2 }')
 
 	table "BPF capture, $2"
-	row "Time for $3, not recorded" us "$(median <"$1.alone")" -
+	row "Time for $3, not recorded" us "$(least "$1.alone")" -
 	for name in "${floor[@]}" bpf rings "${peers[@]}"; do row_added "$1" "$name"; done
 	row_against "$1" "$best" added_us "Time added, against the best" us "$half"
 	row_against "$1" sched added_us "Time added" us "$eighth"
@@ -227,13 +229,19 @@ bench_idle() {
 	row "Wakeups on an idle machine" /s "$(calc "(${after[2]} - ${before[2]}) / $seconds")" - '<= 10'
 }
 
+# replay CPUS: prints nanoseconds for each event.
+replay() (
+	cd "$(mktemp -d "$memory/replay.XXXXXX")"
+	perf test -w capture_replay "$1" $replayed | awk '{ print $2 / $1 }'
+)
+
 # bench_replay CPUS [TARGET]
 bench_replay() {
-	local rate
+	local event_ns
 
-	rate=$(cd "$(mktemp -d "$memory/replay.XXXXXX")" &&
-		perf test -w capture_replay "$1" $replayed | awk '{ print $1 / $2 * 1000 }')
-	row "Replay of $1 CPUs' rings through queue and window, on one core" "M events/s" "$rate" - "${2:-}"
+	event_ns=$(repeat 4 replay "$1" | least)
+	row "Replay of $1 CPUs' rings through queue and window, on one core" "M events/s" \
+		"$(calc "1000 / $event_ns")" - "${2:-}"
 }
 
 mkfifo control ack

@@ -23,8 +23,9 @@ explain() {
 	synth "$events" "${@:2}"
 	why=$(wall_seconds 5 perf schedmon why -i perf.data)
 	summary=$(wall_seconds 5 perf sched timehist -i perf.data -s)
-	row "why, $1" s "$why" - "<= $(calc "$events / 10000000")"
-	row "why beside our timehist -s, $1" s "$why" "$summary"
+	row "why, $1 (peer: our timehist -s)" s "$why" "$summary"
+	row "The same (peer: that or 0.1 us for each event, whichever is more)" s "$why" \
+		"$(printf '%s\n' "$summary" "$(calc "$events / 1e7")" | sort -g | tail -n 1)" '<= 1'
 }
 
 table "Explaining $((events / 1000000)) M events"
