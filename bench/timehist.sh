@@ -65,10 +65,10 @@ recorded_loads() {
 
 	record pipe.data -- "${pipe[@]}"
 	versus "pipe, $(millions pipe.data): rows" 10 pipe.data
-	versus "pipe: -s" 8 pipe.data -s
+	runs=9 versus "pipe: -s" 8 pipe.data -s
 	record_messaging messaging.data 215
 	versus "messaging, $(millions messaging.data): rows" 10 messaging.data
-	versus "messaging: -s" 8 messaging.data -s
+	runs=9 versus "messaging: -s" 8 messaging.data -s
 
 	runs=3
 	versus "pipe: -wMVn --state" 8 pipe.data -wMVn --state

@@ -141,15 +141,16 @@ static int triggers__on_wait(struct sched_observer *observer, struct sched_task 
 			     const struct sched_wait *wait)
 {
 	struct triggers *triggers = container_of(observer, struct triggers, observer);
-	u64 delay_ns = sched_wait__delay(wait), *buckets = triggers->delays.buckets;
+	u64 delay_ns = sched_wait__delay(wait), length_ns = sched_wait__length(wait);
+	u64 *buckets = triggers->delays.buckets;
 
-	if (delay_ns != SCHED_UNKNOWN_NS) {
+	if (likely(delay_ns != SCHED_UNKNOWN_NS)) {
 		triggers__owe(triggers,
 			      &buckets[delay_ns > 1 ? 64 - __builtin_clzll(delay_ns - 1) : 0]);
 		triggers->delays.sum_ns += delay_ns;
 	}
 	/* A wait whose start is unknown has the greatest length of all. */
-	if (unlikely(sched_wait__length(wait) > triggers->least_ns))
+	if (unlikely(length_ns > triggers->least_ns))
 		triggers__judge_wait(triggers, task, wait);
 	return 0;
 }

@@ -82,8 +82,9 @@ static inline u64 known(u64 length_ns)
 }
 
 /* The delay before @run counts if it ended within --time. */
-static inline int report__add_delay(struct timehist_report *report, struct delay_summary *delays,
-				    const struct sched_run *run)
+static __always_inline int report__add_delay(struct timehist_report *report,
+					     struct delay_summary *delays,
+					     const struct sched_run *run)
 {
 	u64 delay_ns = sched_wait__delay(run->wait), in_ns = run->wait->in_ns;
 
@@ -93,10 +94,11 @@ static inline int report__add_delay(struct timehist_report *report, struct delay
 	return delays__add(&delays->all, delay_ns, in_ns) ? report__no_memory() : 0;
 }
 
-static int report__count_cgroup(struct timehist_report *report, const struct timehist_row *row)
+static noinline int report__count_cgroup(struct timehist_report *report,
+					 const struct sched_run *run, u64 run_ns)
 {
 	struct hashmap *cgroups = &report->stats.cgroups;
-	u64 id = row->run->task->cgroup;
+	u64 id = run->task->cgroup;
 	struct cgroup_stats *cgroup;
 
 	if (unlikely(hashmap__size(cgroups) >= CGROUPS_MAX) && report->options->endless &&
@@ -106,8 +108,8 @@ static int report__count_cgroup(struct timehist_report *report, const struct tim
 	if (!cgroup)
 		return report__no_memory();
 	cgroup->nr_switches++;
-	cgroup->run_ns += known(row->run_ns);
-	return report__add_delay(report, &cgroup->delays, row->run);
+	cgroup->run_ns += known(run_ns);
+	return report__add_delay(report, &cgroup->delays, run);
 }
 
 static __always_inline int report__count_row(struct timehist_report *report,
@@ -126,7 +128,7 @@ static __always_inline int report__count_row(struct timehist_report *report,
 	stats->delay_ns += known(row->delay_ns);
 	stats->pre_migration_ns += known(row->pre_migration_ns);
 	return report__add_delay(report, &stats->delays, run) ?:
-	       run->task->cgroup ? report__count_cgroup(report, row) : 0;
+	       run->task->cgroup ? report__count_cgroup(report, run, row->run_ns) : 0;
 }
 
 static inline const struct sched_stack *report__stack(struct timehist_report *report,
@@ -213,9 +215,10 @@ static __always_inline void report__extend_span(struct timehist_report *report, 
 	report->end_ns = max(report->end_ns, time_ns);
 }
 
-/* With @plain, a constant, the tests for options that were not given compile away. */
+/* With @plain, the flags are constants, and what was not asked for compiles away. */
 static __always_inline int report__take_run(struct timehist_report *report,
-					    const struct sched_run *run, bool plain, bool summarize)
+					    const struct sched_run *run, bool plain, bool summarize,
+					    bool rows)
 {
 	const struct timehist_options *options = report->options;
 	struct timehist_row row = row_of(run);
@@ -246,22 +249,29 @@ static __always_inline int report__take_run(struct timehist_report *report,
 	if (idle_hist)
 		return report__idle_row(report, &row);
 	err = cpu && run->task->tid ? report__count_row(report, &row) : 0;
-	return err ?: report__show_row(report, &row);
+	return err || !rows ? err : report__show_row(report, &row);
 }
 
 static int report__run(struct sched_observer *observer, const struct sched_run *run)
 {
-	return report__take_run(report_of(observer), run, false, report_of(observer)->summarize);
+	struct timehist_report *report = report_of(observer);
+
+	return report__take_run(report, run, false, report->summarize, report->rows);
 }
 
 static int report__plain_run(struct sched_observer *observer, const struct sched_run *run)
 {
-	return report__take_run(report_of(observer), run, true, false);
+	return report__take_run(report_of(observer), run, true, false, true);
 }
 
 static int report__plain_summary_run(struct sched_observer *observer, const struct sched_run *run)
 {
-	return report__take_run(report_of(observer), run, true, true);
+	return report__take_run(report_of(observer), run, true, true, false);
+}
+
+static int report__plain_both_run(struct sched_observer *observer, const struct sched_run *run)
+{
+	return report__take_run(report_of(observer), run, true, true, true);
 }
 
 int report__hold_cpu(struct timehist_report *report, const struct sched_run *run, u64 until_ns)
@@ -401,5 +411,9 @@ void report__specialize(struct timehist_report *report)
 	if (report->has_filters || options->cpus || options->time || options->idle_hist ||
 	    options->process_tree)
 		return;
-	report->observer.run = report->summarize ? report__plain_summary_run : report__plain_run;
+	if (!report->summarize)
+		report->observer.run = report__plain_run;
+	else
+		report->observer.run = report->rows ? report__plain_both_run :
+						      report__plain_summary_run;
 }
