@@ -24,9 +24,9 @@ millions() {
 	printf '%.1f M samples' "$(calc "$(samples "$1") / 1e6")"
 }
 
-# versus WHAT TIMES_FASTER FILE OPTION...: unpatched perf may take many seconds, hence $runs.
+# versus WHAT TIMES_FASTER FILE OPTION...: unpatched perf may take many seconds, hence $turns.
 versus() {
-	beside_stock "$1" "faster $2" "${runs:-3}" sched timehist -i "${@:3}"
+	beside_stock "$1" "faster $2" "${turns:-3}" sched timehist -i "${@:3}"
 }
 
 through_pipe() {
@@ -56,7 +56,7 @@ record_messaging() {
 
 recorded_loads() {
 	local pipe=(taskset -c 0 "$PERF_STOCK" bench sched pipe)
-	local runs=5
+	local turns=5
 
 	record small.data -- "${pipe[@]}" -l 250
 	versus "A file of $(($(stat -c %s small.data) / 1000)) KB: rows" 5 small.data
@@ -65,12 +65,12 @@ recorded_loads() {
 
 	record pipe.data -- "${pipe[@]}"
 	versus "pipe, $(millions pipe.data): rows" 10 pipe.data
-	runs=9 versus "pipe: -s" 8 pipe.data -s
+	turns=9 versus "pipe: -s" 8 pipe.data -s
 	record_messaging messaging.data 215
 	versus "messaging, $(millions messaging.data): rows" 10 messaging.data
-	runs=9 versus "messaging: -s" 8 messaging.data -s
+	turns=9 versus "messaging: -s" 8 messaging.data -s
 
-	runs=3
+	turns=3
 	versus "pipe: -wMVn --state" 8 pipe.data -wMVn --state
 	versus "messaging: -wMVn --state" 8 messaging.data -wMVn --state
 	rm ./*.data
@@ -90,7 +90,7 @@ recorded_loads() {
 }
 
 many_cpus() {
-	local text runs=3
+	local text turns=3
 
 	synth 64.data 2000000 --cpus 64
 	versus "64 CPUs, $(millions 64.data): rows" 15 64.data
@@ -101,7 +101,7 @@ many_cpus() {
 			"$(wall_seconds 3 perf sched timehist -i 64.data --format $format)" "$text"
 	done
 
-	runs=1
+	turns=1
 	synth 512.data 2000000 --cpus 512
 	versus "512 CPUs: rows" 15 512.data
 	versus "512 CPUs: -wMVn --state" 8 512.data -wMVn --state
