@@ -24,8 +24,8 @@ static int both__event(struct sched_sink *sink, const struct sched_event *event)
 	struct sched_sink *engine = &recorder->triggers.engine.sink;
 
 	/* Either order is right; this one is faster. */
-	return engine->event(engine, event) ?:
-	       recorder->window_sink->event(recorder->window_sink, event);
+	return recorder->window_sink->event(recorder->window_sink, event) ?:
+	       engine->event(engine, event);
 }
 
 static bool session_watches(void *session, s32 tid)
