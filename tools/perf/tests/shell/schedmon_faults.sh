@@ -47,6 +47,15 @@ test_full_runtime_directory() {
 	wait_for eval "brood $name 1; [ \$(exits_of $name) -gt 0 ]"
 }
 
+test_file_size_limit() {
+	need_tracepoints
+	schedmon_start
+	prlimit --pid "$schedmon_pid" --fsize=16384
+	wait_for eval 'ping_pong 5000; schedmon_above unstored 0'
+	expect_equal "the recorder's pid" "$(schedmon_stat pid)" "$schedmon_pid"
+	kill -0 "$schedmon_pid"
+}
+
 test_stopped_and_continued() {
 	local name=b$BASHPID lost
 

@@ -152,6 +152,7 @@ static int daemon__catch_signals(struct daemon *daemon)
 		sigdelset(&set, SIGHUP);
 
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	daemon->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (daemon->signal_fd >= 0)

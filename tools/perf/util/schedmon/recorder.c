@@ -23,7 +23,7 @@ static int both__event(struct sched_sink *sink, const struct sched_event *event)
 	struct recorder *recorder = container_of(sink, struct recorder, both);
 	struct sched_sink *engine = &recorder->triggers.engine.sink;
 
-	/* Either order is right; this one is faster. */
+	/* Either order is right. */
 	return recorder->window_sink->event(recorder->window_sink, event) ?:
 	       engine->event(engine, event);
 }

@@ -65,6 +65,7 @@ static void __noreturn saver__become_command(const struct saver *saver,
 
 	setpgid(0, 0);
 	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
 	if (freopen("/dev/null", "r", stdin) && (!chdir(saver->cwd) || !chdir("/")))
 		execl("/bin/sh", "sh", "-c", saver->settings->exec, NULL);
 	_exit(127);
